@@ -10,9 +10,9 @@ from typing import Any
 from benchmarks import workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Count, Result
+from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL
 from webhook.ownership.entries import RECORD_KEY
 from webhook.sandbox import registered, serving
-from webhook.sandbox.traffic import NAMESPACES, OPERATOR_LABEL
 
 WRITES, _OBJECTS, _ROUTE = 600, 10, "benchmark/layer"
 LAYERS = {

@@ -7,8 +7,8 @@ from benchmarks.bench import Bench
 from benchmarks.capture import recording
 from benchmarks.results import Count, Result, WrongAnswerError
 from benchmarks.workloads import CONFIG_MAPS, DEPLOYMENTS, Json
+from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 from webhook.sandbox import policy
-from webhook.sandbox.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 
 NAME, NODES = "unrelated", "/api/v1/nodes"
 

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from benchmarks.results import WrongAnswerError
 from benchmarks.servers import Server, post
 from benchmarks.workloads import Json, Workload
+from tools.harness.local_webhook import local_webhook
 from webhook.sandbox import Cluster, serving
-from webhook.sandbox.local_webhook import local_webhook
 
 
 @contextmanager

@@ -5,8 +5,8 @@ import time
 from benchmarks import workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Count, Result
+from tools.harness.traffic import Traffic
 from webhook.sandbox import serving
-from webhook.sandbox.traffic import Traffic
 
 WRITERS, SECONDS = 64, 60
 # Under failurePolicy Ignore a call that times out fails no write, and only the API server knows of it.

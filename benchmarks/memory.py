@@ -15,8 +15,8 @@ from benchmarks.bench import Bench
 from benchmarks.cpu import NAMESPACES_A_ROUND, check
 from benchmarks.results import Count, Result
 from benchmarks.servers import post
+from tools.harness.release import MUTATING, NAME, NAMESPACE, POLICIES, Release
 from webhook.sandbox import control_plane, wait_for
-from webhook.sandbox.release import MUTATING, NAME, NAMESPACE, POLICIES, Release
 
 WRITES, LIMIT_MIB, GROWTH_MIB = 100_000, 128, 2
 

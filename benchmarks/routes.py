@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from benchmarks import workloads
 from benchmarks.results import WrongAnswerError
 from benchmarks.servers import Server, opa
+from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 from webhook.sandbox import Cluster, registered, serving
 from webhook.sandbox.registration import client_config, webhook_configuration
-from webhook.sandbox.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 
 NO_WEBHOOK = "No webhook"
 OWN, STALE = "own", "stale"

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 from webhook.sandbox import Cluster, policy, wait_for
-from webhook.sandbox.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 
 Json = dict[str, Any]
 

@@ -15,9 +15,10 @@ import yaml
 from tests.support.kubelet import create_pod, kubelet
 from tests.support.readme import first_policy, install_commands
 from tests.support.writers import is_protected, new_namespace
+from tools.harness import pod
+from tools.harness.release import CHART, NAMESPACE, ROOT, Release
 from webhook import __version__
-from webhook.sandbox import pod, tool, wait_for
-from webhook.sandbox.release import CHART, NAMESPACE, ROOT, Release
+from webhook.sandbox import tool, wait_for
 
 WHEEL, PACKAGED_CHART = f"fieldkeeper-{__version__}-py3-none-any.whl", f"fieldkeeper-{__version__}.tgz"
 

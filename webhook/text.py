@@ -1,4 +1,4 @@
-"""Text for people: users' own made safe to show, suggestions, and times."""
+"""Text for people: users' own made safe to show, suggestions, counts and times."""
 
 import difflib
 from collections.abc import Iterable
@@ -21,3 +21,7 @@ def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

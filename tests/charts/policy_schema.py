@@ -8,7 +8,7 @@ import re
 
 import yaml
 
-from webhook.sandbox.release import CHART
+from tools.harness.release import CHART
 
 VALUES_SCHEMA = CHART / "values.schema.json"
 

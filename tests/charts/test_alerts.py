@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tools.harness.release import CHART
 from webhook.sandbox import tool
-from webhook.sandbox.release import CHART
 
 pytestmark = pytest.mark.extended  # promtool is not in the sandbox
 

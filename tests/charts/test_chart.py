@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from tests.charts.policy_schema import VALUES_SCHEMA, with_policy_schema
+from tools.harness.release import CHART, HELM_4, ROOT
 from webhook import __version__
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Action
 from webhook.policy.parse.policy import parse_policy
 from webhook.sandbox import tool
-from webhook.sandbox.release import CHART, HELM_4, ROOT
 
 OPTIONAL = ("serviceMonitor", "networkPolicy", "prometheusRule", "grafanaDashboard")
 

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from tools.harness.release import NAME, NAMESPACE, POLICIES, REPORTS, SECRETS, Release
 from webhook.sandbox import control_plane, settle, wait_for
-from webhook.sandbox.release import NAME, NAMESPACE, POLICIES, REPORTS, SECRETS, Release
 
 
 @pytest.fixture(scope="session")

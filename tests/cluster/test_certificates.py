@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.writers import RULES, Race, is_reached, new_namespace
+from tools.harness.release import NAME, NAMESPACE, ROOT, SECRETS
 from webhook.sandbox import settle, wait_for
-from webhook.sandbox.release import NAME, NAMESPACE, ROOT, SECRETS
 from webhook.tls.issuing import Issuer
 
 ENFORCING = {"action": "Strip", "failurePolicy": "Fail", "rules": RULES}

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.writers import guard, is_protected, new_namespace
+from tools.harness.release import CHART, NAME, NAMESPACE, SECRETS
 from webhook.sandbox import wait_for
-from webhook.sandbox.release import CHART, NAME, NAMESPACE, SECRETS
 
 ACCOUNT = f"{NAMESPACE}/{NAME}"
 

@@ -6,11 +6,11 @@ import random
 import pytest
 import yaml
 
+from tools.harness.release import CHART, POLICIES
 from webhook.policy import resources
 from webhook.policy.parse.policy import SPEC_FIELDS, PolicyError, parse_policy
 from webhook.policy.parse.reader import MAX_TEXT
 from webhook.sandbox import policy, wait_for
-from webhook.sandbox.release import CHART, POLICIES
 
 SCHEMA = yaml.safe_load((CHART / "schema" / "ownershippolicy.yaml").read_text())
 SPEC = SCHEMA["properties"]["spec"]

@@ -10,6 +10,8 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
+from tools.harness.release import Release
+from tools.harness.traffic import NAMESPACES
 from webhook.admission.decision import Decision, Violation
 from webhook.admission.field_decision import Outcome
 from webhook.admission.review import GroupVersionResource, Request, UserInfo
@@ -17,8 +19,6 @@ from webhook.cluster import events
 from webhook.kube.connection import connect
 from webhook.kube.errors import ApiError, UnreachableError
 from webhook.sandbox import USERS, control_plane, policy, settle, wait_for
-from webhook.sandbox.release import Release
-from webhook.sandbox.traffic import NAMESPACES
 
 OPERATOR, PORTAL = USERS["operator"][0], USERS["portal"][0]
 AUDIT_POLICY = {

@@ -1,7 +1,7 @@
 """Every pod of a release is killed amid steady writes, under `failurePolicy: Fail`."""
 
 from tests.support.traffic import assert_protected
-from webhook.sandbox.traffic import Traffic
+from tools.harness.traffic import Traffic
 
 
 def test_no_value_is_lost_and_no_owner_s_change_fails(release, name):

@@ -8,8 +8,8 @@ import yaml
 from click.testing import CliRunner
 
 from tests.support.writers import LABEL, set_label
+from tools.harness.release import ROOT
 from webhook.cli.main import main
-from webhook.sandbox.release import ROOT
 
 PAGE = (ROOT / "docs" / "tools.md").read_text()
 GIT_WINS, SHARED = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))

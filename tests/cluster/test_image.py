@@ -15,11 +15,11 @@ import psutil
 import pytest
 
 from tests.support.writers import RULES, is_protected, new_namespace
+from tools.harness.pod import Pod
+from tools.harness.release import NAME, NAMESPACE, ROOT
 from webhook import __version__
 from webhook.sandbox import settle
-from webhook.sandbox.pod import Pod
 from webhook.sandbox.programs import cache_folder
-from webhook.sandbox.release import NAME, NAMESPACE, ROOT
 
 pytestmark = [
     pytest.mark.extended,

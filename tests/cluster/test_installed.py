@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 from tests.support.writers import guard, new_namespace
-from webhook.commands.installed import installed_policies
+from tools.harness.release import MUTATING, NAME, NAMESPACE, Release
+from webhook.commands.common.installed import installed_policies
 from webhook.kube.connection import connect
 from webhook.sandbox import SandboxError
-from webhook.sandbox.release import MUTATING, NAME, NAMESPACE, Release
 
 OURS, HELMS = "fieldkeeper.dev/namespace", "meta.helm.sh/release-namespace"
 WEBHOOK = {

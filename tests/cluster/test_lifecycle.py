@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from tests.support.writers import RULES, Race, guard, is_protected, new_namespace, set_label
+from tools.harness.release import CHART, CONFIGURATIONS, HELM_4, NAME, NAMESPACE, POLICIES, ROOT, SECRETS, Release
 from webhook.sandbox import OLDEST_KUBERNETES, settle, tool, wait_for
-from webhook.sandbox.release import CHART, CONFIGURATIONS, HELM_4, NAME, NAMESPACE, POLICIES, ROOT, SECRETS, Release
 
 ENFORCING = {"action": "Strip", "failurePolicy": "Fail", "rules": RULES}
 

@@ -4,13 +4,13 @@ import json
 from contextlib import closing
 
 from tests.support.writers import LABEL, guard, new_namespace, set_label
+from tools.harness.relay import Relay
+from tools.harness.release import CRDS, NAME, NAMESPACE
 from webhook.cluster import scale_paths
 from webhook.cluster.served import ServedResources
 from webhook.kube.connection import connect
 from webhook.policy.model import Resource
 from webhook.sandbox import free_port, policy, settle, wait_for
-from webhook.sandbox.relay import Relay
-from webhook.sandbox.release import CRDS, NAME, NAMESPACE
 
 ACCOUNT = f"{NAMESPACE}/{NAME}"
 

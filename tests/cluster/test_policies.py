@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.support.writers import RULES, guard, is_protected, new_namespace, set_label
+from tools.harness.release import MUTATING, POLICIES
 from webhook.cluster.status import confirmation, is_overdue
 from webhook.sandbox import settle, wait_for
-from webhook.sandbox.release import MUTATING, POLICIES
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 # The schema lets it through, and the parser does not.

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from tests.support.writers import guard, is_protected, new_namespace
+from tools.harness.release import CONFIGURATIONS, MUTATING, NAME, NAMESPACE, POLICIES, VALIDATING
 from webhook.sandbox import wait_for
-from webhook.sandbox.release import CONFIGURATIONS, MUTATING, NAME, NAMESPACE, POLICIES, VALIDATING
 
 AKS = {"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]}
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/{NAME}"

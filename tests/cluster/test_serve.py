@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.writers import RULES, guard, is_protected, new_namespace
+from tools.harness.release import CONFIGURATIONS, NAME, NAMESPACE, Release
 from webhook.cli.main import main
 from webhook.sandbox import free_port, wait_for
 from webhook.sandbox.fieldkeeper import COMMAND
-from webhook.sandbox.release import CONFIGURATIONS, NAME, NAMESPACE, Release
 
 WATCH = ["--watch", "--tls-secret=a"]
 

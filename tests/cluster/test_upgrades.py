@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from tests.support.writers import LABEL, RULES, guard, is_protected, new_namespace, set_label
+from tools.harness.release import CHART, CRDS, HELM_4, NAME, NAMESPACE, POLICIES, REPORTS, ROOT
 from webhook.sandbox import wait_for
-from webhook.sandbox.release import CHART, CRDS, HELM_4, NAME, NAMESPACE, POLICIES, REPORTS, ROOT
 
 FIRST_CHART = ROOT / "tests" / "fixtures" / "chart-0.1.0"
 

@@ -7,14 +7,14 @@ import psutil
 import pytest
 
 from tests.support.writers import guard, is_protected, new_namespace
+from tools.harness.relay import Relay
+from tools.harness.release import NAME, NAMESPACE
 from webhook.cluster.mirror import Mirror
 from webhook.kube.connection import connect
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import NAMESPACES
 from webhook.kube.watch import Selection
 from webhook.sandbox import free_port, wait_for
-from webhook.sandbox.relay import Relay
-from webhook.sandbox.release import NAME, NAMESPACE
 
 
 def test_a_pod_waits_for_its_first_list_and_outlives_a_silent_watch_a_restart_and_its_worker(release, name, tmp_path):

@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.manifests import TIER, create_namespace
+from tools.harness.release import POLICIES, Release
 from webhook.cli.main import main
 from webhook.sandbox import free_port, policy, tool
-from webhook.sandbox.release import POLICIES, Release
 
 COMMANDS = [
     ["owners", "ns/default"],

@@ -7,13 +7,13 @@ import sys
 import pytest
 import yaml
 
-from webhook.commands import output
-from webhook.commands.output import Coloured, emit, progress, table
+from webhook.commands.common import output
+from webhook.commands.common.output import Coloured, emit, progress, table
 
 HOSTILE = "\x1b[2J\x9b\x7f\r\n\u202e\u2028é"
 SHOW = """
 import click
-from webhook.commands.output import *
+from webhook.commands.common.output import *
 
 @click.command()
 @click.argument("rows", type=int)

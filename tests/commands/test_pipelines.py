@@ -14,9 +14,9 @@ import yaml
 from tests.inputs.test_chart import TEST, VALUES
 from tests.support.command import data, run
 from tools.editor_schema import editor_schema
+from tools.harness.release import ROOT
 from webhook.commands.test import parse
 from webhook.sandbox import policy
-from webhook.sandbox.release import ROOT
 
 
 def test_junit_has_each_case_with_its_place_and_its_diff(tmp_path):

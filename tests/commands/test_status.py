@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.manifests import TIER, create_namespace
+from tools.harness.release import CONFIGURATIONS, NAME, NAMESPACE, POLICIES, Release
 from webhook.admission.decision import Decision
 from webhook.admission.field_decision import Outcome
 from webhook.admission.review import GroupVersionResource, Request, UserInfo
@@ -16,7 +17,6 @@ from webhook.commands.status.model import Health, find_installs
 from webhook.commands.status.policies import check_policies
 from webhook.kube.connection import connect
 from webhook.sandbox import USERS, control_plane, policy, wait_for
-from webhook.sandbox.release import CONFIGURATIONS, NAME, NAMESPACE, POLICIES, Release
 
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 LABELS = [{"labels": ["*"]}]

@@ -1,6 +1,6 @@
 import pytest
 
-from webhook.commands.suggest import Evidence, Party, suggest
+from webhook.commands.common.suggest import Evidence, Party, suggest
 from webhook.errors import UserError
 from webhook.inputs.documents import parse_documents
 from webhook.policy.parse.policy import parse_policy

@@ -14,8 +14,8 @@ import kubernetes
 import pytest
 
 from tests.support.kubelet import kubelet
+from tools.harness.release import NAME, NAMESPACE, Release
 from webhook.sandbox import settle, tool, wait_for
-from webhook.sandbox.release import NAME, NAMESPACE, Release
 
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
 PORTAL, OPERATOR = "self-service/portal-api", "operators/pipelines"

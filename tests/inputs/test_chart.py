@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from tests.support.command import data, run
+from tools.harness.release import CHART
 from webhook.inputs.policies import check_policies
 from webhook.sandbox import tool
-from webhook.sandbox.release import CHART
 
 VALUES = """\
 replicas: 3

@@ -6,7 +6,7 @@ import click
 import pytest
 
 from webhook.cli.kube import parse_refs, refs_and_paths
-from webhook.commands.kube import Kube, ResourceRef
+from webhook.commands.common.kube import Kube, ResourceRef
 from webhook.errors import UserError
 from webhook.fields.spelling import parse_path
 from webhook.kube import connection

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.command import run
 from tests.support.manifests import TIER, create_namespace
+from tools.harness.relay import Relay
 from webhook.errors import UserError
 from webhook.kube import transport
 from webhook.kube.connection import connect
@@ -23,7 +24,6 @@ from webhook.kube.errors import UnreachableError
 from webhook.kube.impersonation import Impersonation
 from webhook.kube.resources import NAMESPACES
 from webhook.sandbox import free_port, tool
-from webhook.sandbox.relay import Relay
 
 PRIVATE = "cluster.invalid"
 """A name that only the proxy can look up."""

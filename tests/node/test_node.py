@@ -10,9 +10,9 @@ from tests.node.node import NAME, container_of
 from tests.support.readme import first_policy, install_commands
 from tests.support.traffic import assert_protected
 from tests.support.writers import LABEL, RULES, Race, is_protected, new_namespace
+from tools.harness.traffic import Traffic
 from webhook import __version__
 from webhook.sandbox import USERS, wait_for
-from webhook.sandbox.traffic import Traffic
 
 CLOSED = {"action": "Strip", "failurePolicy": "Fail"}
 DATA_POLICY = CLOSED | {

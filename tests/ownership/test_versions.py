@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tools.harness.local_webhook import local_webhook
 from webhook.sandbox import policy, wait_for
-from webhook.sandbox.local_webhook import local_webhook
 from webhook.sandbox.registration import client_config
 
 GROUP = "versions.example.com"

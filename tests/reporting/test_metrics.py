@@ -11,9 +11,9 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from tools.harness.release import CHART, ROOT, Release
+from tools.harness.traffic import Traffic
 from webhook.sandbox import control_plane, free_port, settle, tool, wait_for
-from webhook.sandbox.release import CHART, ROOT, Release
-from webhook.sandbox.traffic import Traffic
 
 pytestmark = pytest.mark.sandbox
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from tests.admission.stories.kinds import define
+from tools.harness.local_webhook import local_webhook
 from webhook.policy.catalog import PolicySet
 from webhook.policy.parse.policy import parse_policy
 from webhook.routing.configuration import webhook_configurations
-from webhook.sandbox.local_webhook import local_webhook
 from webhook.sandbox.registration import client_config, register, unregister
 
 

@@ -25,7 +25,7 @@ from webhook.policy.parse.policy import parse_policy
 from webhook.sandbox import policy, registered
 from webhook.sandbox.registration import client_config, webhook_configuration
 from webhook.survey.fields import survey
-from webhook.survey.handover import assigned
+from webhook.survey.record_requests import assigned
 
 OPERATOR = {"serviceAccount": "operators/pipelines"}
 EVERYTHING = {"labels": ["*"], "annotations": ["*"], "paths": ["/data", "/spec"]}

@@ -3,10 +3,10 @@ import json
 import psutil
 import pytest
 
+from tools.harness.local_webhook import local_webhook
+from tools.harness.traffic import Traffic
 from webhook.sandbox import OLDEST_KUBERNETES, SandboxError, registered, wait_for
-from webhook.sandbox.local_webhook import local_webhook
 from webhook.sandbox.registration import MUTATING, VALIDATING, client_config, webhook_configuration
-from webhook.sandbox.traffic import Traffic
 
 
 def test_everything_listens_on_loopback_only(cluster):

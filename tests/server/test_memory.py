@@ -16,10 +16,10 @@ import pytest
 
 from tests.support.processes import descendants
 from tests.support.reviews import entry, labelled, review
+from tools.harness.release import MUTATING, NAME, NAMESPACE, POLICIES, Release
 from webhook.fields.diff import MAX_FIELDS
 from webhook.inputs.policies import MAX_POLICIES
 from webhook.sandbox import control_plane, policy, wait_for
-from webhook.sandbox.release import MUTATING, NAME, NAMESPACE, POLICIES, Release
 from webhook.server.bodies import MAX_BODY, MAX_VALUES, MEDIUM_BODY, SMALL_BODY
 from webhook.server.process import MAX_CONNECTIONS
 

@@ -4,8 +4,8 @@ from functools import partial
 import pytest
 
 from tests.tools.runners import AnsibleRunner, HelmRunner, KubectlRunner, TerraformManifestRunner, TerraformRunner
+from tools.harness.release import HELM_4
 from webhook.sandbox import policy, serving
-from webhook.sandbox.release import HELM_4
 
 RUNNERS = {
     "kubectl": KubectlRunner,

@@ -7,8 +7,8 @@ import yaml
 
 from tests.support.command import run
 from tests.support.manifests import create_namespace, labelled
+from tools.harness.release import CHART
 from webhook.sandbox import policy, tool
-from webhook.sandbox.release import CHART
 
 RANCHER = CHART / "examples" / "rancher.yaml"
 PROJECT = "field.cattle.io/projectId"

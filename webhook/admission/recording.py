@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.admission import handover
+from webhook.admission import record_requests
 from webhook.admission.context import Context
 from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions
 from webhook.admission.moved_parts import with_parts_moved
@@ -43,12 +43,12 @@ def next_record(write: Write, context: Context, fields: FieldDecisions, restored
         return NextRecord(write.new.record and write.old.record, 0, recorder.stands)  # it may be deleted, never edited
 
     if write.envelope.option_manager == RELEASE_MANAGER:
-        ownerships = handover.released(ownerships, write, context, fields)
+        ownerships = record_requests.released(ownerships, write, context, fields)
     elif write.envelope.option_manager == ASSIGN_MANAGER:
-        ownerships = handover.assigned(ownerships, write, fields)
-    elif handover.brings_saved_record(write, context):
+        ownerships = record_requests.assigned(ownerships, write, fields)
+    elif record_requests.brings_saved_record(write, context):
         saved = read_record(write.new.record)
-        ownerships, partial = handover.restored(ownerships, saved), partial or saved.partial
+        ownerships, partial = record_requests.restored(ownerships, saved), partial or saved.partial
 
     if stored.newer or (ownerships == stored.ownerships and not write.envelope.is_create):
         return NextRecord(write.old.record, 0, recorder.stands)

@@ -2,9 +2,9 @@
 
 import click
 
-from webhook.cli.handover import handover_options
+from webhook.cli.transfer import handover_options
 from webhook.commands.assign import assign, one_user
-from webhook.commands.handover import HandoverRequest
+from webhook.commands.common.transfer import HandoverRequest
 
 
 @click.command("assign")

@@ -4,8 +4,8 @@ import click
 
 from webhook.cli.kube import kube_options, parse_refs
 from webhook.cli.options import dry_run_option
+from webhook.commands.common.kube import Kube
 from webhook.commands.forget import forget_all
-from webhook.commands.kube import Kube
 
 
 @click.command()

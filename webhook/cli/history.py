@@ -13,7 +13,7 @@ from webhook.cli.kube import kube_options
 from webhook.cli.options import Command
 from webhook.commands.audit.filters import parse_filters
 from webhook.commands.audit.history import History, open_history
-from webhook.commands.kube import Kube
+from webhook.commands.common.kube import Kube
 from webhook.policy.parse.policy import parse_duration
 
 HistoryReader = Callable[[], AbstractContextManager[History]]

@@ -4,9 +4,9 @@ import click
 
 from webhook.cli.kube import kube_options, parse_refs, refuse_cluster_options
 from webhook.cli.options import files_option, output_as, policy_option
+from webhook.commands.common.kube import Kube
 from webhook.commands.ignore_rules.run import print_rules
 from webhook.commands.ignore_rules.tools import tool_named
-from webhook.commands.kube import Kube
 
 
 @click.command("ignore-rules")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from webhook.cli.options import Command
-from webhook.commands.kube import Kube, ResourceRef
+from webhook.commands.common.kube import Kube, ResourceRef
 from webhook.errors import UserError
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import PathError, parse_path

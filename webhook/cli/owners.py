@@ -4,7 +4,7 @@ import click
 
 from webhook.cli.kube import kube_options, refs_and_paths, refuse_cluster_options
 from webhook.cli.options import files_option, output_option, policy_option
-from webhook.commands.kube import Kube
+from webhook.commands.common.kube import Kube
 from webhook.commands.owners.run import show_owners
 
 

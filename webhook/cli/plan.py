@@ -6,7 +6,7 @@ import click
 
 from webhook.cli.kube import kube_options
 from webhook.cli.options import output_option
-from webhook.commands.kube import Kube
+from webhook.commands.common.kube import Kube
 from webhook.commands.plan.run import PastSources, make_plan
 from webhook.commands.plan.view import show_plan
 from webhook.errors import UserError

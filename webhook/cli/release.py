@@ -2,8 +2,8 @@
 
 import click
 
-from webhook.cli.handover import handover_options
-from webhook.commands.handover import HandoverRequest
+from webhook.cli.transfer import handover_options
+from webhook.commands.common.transfer import HandoverRequest
 from webhook.commands.release import release
 
 

@@ -6,7 +6,7 @@ import click
 
 from webhook.cli.kube import kube_options
 from webhook.cli.options import output_option
-from webhook.commands.kube import Kube
+from webhook.commands.common.kube import Kube
 from webhook.commands.review.saved import (
     policies_for,
     review_objects,

@@ -4,8 +4,8 @@ import click
 
 from webhook.cli.kube import kube_options, refs_and_paths
 from webhook.cli.options import output_option
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.policies import covered_types, given_policies, policy_lookup
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.policies import covered_types, given_policies, policy_lookup
 from webhook.commands.scan.run import Scan
 from webhook.errors import UserError
 from webhook.fields.spelling import parse_path

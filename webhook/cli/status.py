@@ -6,8 +6,8 @@ import click
 
 from webhook.cli.kube import kube_options
 from webhook.cli.options import output_option, policy_option
-from webhook.commands.kube import Kube
-from webhook.commands.policies import given_policies
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.policies import given_policies
 from webhook.commands.status.run import show_status
 from webhook.inputs.times import parse_moment
 

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from webhook.admission.write import ASSIGN_MANAGER
-from webhook.commands.handover import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
-from webhook.commands.objects import Stored
-from webhook.commands.output import warn
-from webhook.commands.owners.rows import named
+from webhook.commands.common.field_rows import named
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.output import warn
+from webhook.commands.common.transfer import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
 from webhook.errors import UserError
 from webhook.fields.paths import dotted
 from webhook.kube.client import KubeClient
@@ -22,7 +22,7 @@ from webhook.policy.model import SERVICE_ACCOUNT, account_of, user_name
 from webhook.policy.parse.reader import Field
 from webhook.policy.parse.subjects import read_subject
 from webhook.survey.fields import Owned, recorded
-from webhook.survey.handover import assigned, is_assigned
+from webhook.survey.record_requests import assigned, is_assigned
 
 
 def one_user(spelling: str) -> str:

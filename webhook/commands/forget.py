@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.output import progress, say, warn
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.output import progress, say, warn
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError, ClusterError, ends_a_sweep

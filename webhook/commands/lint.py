@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from webhook import __version__
-from webhook.commands.output import counted, emit, say
+from webhook.commands.common.output import emit, say
 from webhook.inputs.documents import STANDARD_INPUT, Diagnostic
 from webhook.inputs.policies import Report
+from webhook.text import counted
 
 _RULES = {
     "error": ("invalid-policy", "The policy cannot be read, or Fieldkeeper would refuse it."),

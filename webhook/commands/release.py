@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from webhook.admission.write import RELEASE_MANAGER
-from webhook.commands.handover import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
-from webhook.commands.objects import Stored
-from webhook.commands.owners.rows import named
-from webhook.commands.values import shown_path
+from webhook.commands.common.field_rows import named
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.transfer import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
+from webhook.commands.common.values import shown_path
 from webhook.fields.paths import Path, dotted, is_item
 from webhook.fields.patterns import ItemEqual, ItemWith, Key, Pattern, Step
 from webhook.fields.values import canonical
@@ -19,7 +19,7 @@ from webhook.kube.errors import ClusterError
 from webhook.ownership.owners import FREE, Owner, Ownership
 from webhook.ownership.record import field_id
 from webhook.survey.fields import Owned, recorded
-from webhook.survey.handover import released
+from webhook.survey.record_requests import released
 
 _MAX_SPELLINGS = 64
 

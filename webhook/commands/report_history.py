@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from webhook.cluster.reports.format import OwnershipReport, ReplicaRun, ReportRow, RowKey, rows_of
-from webhook.commands.output import counted
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import REPORTS
 from webhook.reporting.audit_format import AuditLine
-from webhook.text import timestamp
+from webhook.text import counted, timestamp
 
 Period = tuple[float, float]
 

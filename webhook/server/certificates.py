@@ -10,9 +10,9 @@ from webhook.cluster import metrics
 from webhook.cluster.registration import Registration
 from webhook.cluster.secret import OwnSecret, decoded
 from webhook.cluster.tasks import Task
-from webhook.tls.handover import CaChange, Overlap
 from webhook.tls.identity import CertificateError, Certificates, Identity, parse_bundle
 from webhook.tls.issuing import Issuer
+from webhook.tls.rotation import CaChange, Overlap
 
 log = logging.getLogger(__name__)
 

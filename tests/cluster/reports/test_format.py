@@ -1,9 +1,9 @@
 import yaml
 from msgspec import inspect
 
+from tools.harness.release import CHART
 from webhook.cluster.reports.format import OwnershipReport
 from webhook.commands.report_history import ReportHistory
-from webhook.sandbox.release import CHART
 
 
 def assert_alike(kind, schema):

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 
 from tests.support.writers import LABEL, RULES, new_namespace, set_label
+from tools.harness.release import NAME, REPORTS
 from webhook.commands.report_history import read_reports
 from webhook.kube.connection import connect
 from webhook.reporting.audit_format import AuditLine
 from webhook.sandbox import wait_for
-from webhook.sandbox.release import NAME, REPORTS
 
 STRIP = {"action": "Strip", "match": {"resources": ["namespaces", "secrets"]}, "rules": RULES}
 

@@ -8,6 +8,7 @@ import yaml
 
 from tests.cluster.reports.lines import PATH, at, field, line
 from tests.support.writers import new_namespace
+from tools.harness.release import NAME, NAMESPACE, ROOT
 from webhook.cluster.reports import merging, writer
 from webhook.cluster.reports.format import OwnershipReport
 from webhook.cluster.reports.store import ReportStore
@@ -16,7 +17,6 @@ from webhook.errors import UserError
 from webhook.kube.connection import connect
 from webhook.kube.errors import UnreachableError
 from webhook.sandbox import wait_for
-from webhook.sandbox.release import NAME, NAMESPACE, ROOT
 
 DAY = 86_400
 FIXTURE = ROOT / "tests" / "fixtures" / "ownership-report-v1alpha1.yaml"

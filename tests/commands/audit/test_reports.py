@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from tests.support.kubelet import create_pod, kubelet
+from tools.harness.release import NAMESPACE, REPORTS, Release
 from webhook.commands.audit.cluster import _with_logs
 from webhook.sandbox import control_plane, policy, wait_for
-from webhook.sandbox.release import NAMESPACE, REPORTS, Release
 from webhook.text import timestamp
 
 WRITES, TEAM = 10, "/api/v1/namespaces/team"

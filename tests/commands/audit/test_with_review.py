@@ -3,8 +3,8 @@
 import json
 from contextlib import contextmanager
 
+from tools.harness.local_webhook import local_webhook
 from webhook.sandbox import policy, registered
-from webhook.sandbox.local_webhook import local_webhook
 
 NAMESPACES = "/api/v1/namespaces"
 

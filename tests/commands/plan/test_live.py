@@ -11,11 +11,11 @@ import yaml
 
 from tests.support.audit_lines import as_log, audit_line
 from tests.support.manifests import NAMESPACES, TIER, containers, create, deployment, labelled
+from tools.harness.release import NAME, Release
+from webhook.commands.common.suggest import TO_FILL_IN
 from webhook.commands.scan.watching import Watcher
-from webhook.commands.suggest import TO_FILL_IN
 from webhook.policy.model import user_name
 from webhook.sandbox import policy, wait_for
-from webhook.sandbox.release import NAME, Release
 
 SHARED_NAME = "OpenAPI-Generator"
 ALL_LABELS = [{"labels": ["*"]}]

@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from webhook.commands.objects import PolicyLookup, Stored
+from webhook.commands.common.objects import PolicyLookup, Stored
 from webhook.commands.scan import census
 from webhook.commands.scan.fights import Fights, wanted_fields
 from webhook.fields.spelling import parse_path

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from tools.harness.traffic import Traffic
 from webhook.sandbox import policy
-from webhook.sandbox.traffic import Traffic
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import psutil
 
 from tests.support.processes import descendants
 from tests.support.traffic import assert_protected
+from tools.harness.traffic import NAMESPACES
 from webhook.sandbox import wait_for
-from webhook.sandbox.traffic import NAMESPACES
 
 WRITTEN, DROPPED = "fieldkeeper_audit_lines_total", "fieldkeeper_audit_dropped_total"
 

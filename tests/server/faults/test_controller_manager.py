@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.traffic import assert_denied_only_to_the_operator
+from tools.harness.traffic import NAMESPACES
 from webhook.sandbox import policy, wait_for
-from webhook.sandbox.traffic import NAMESPACES
 
 REVISION = "deployment.kubernetes.io/revision"
 SHOP = f"{NAMESPACES}/shop"

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.traffic import assert_denied_only_to_the_operator, assert_protected
+from tools.harness.local_webhook import local_webhook
+from tools.harness.traffic import NAMESPACES, PORTAL_LABEL
 from webhook.sandbox import USERS, registered
-from webhook.sandbox.local_webhook import local_webhook
 from webhook.sandbox.registration import client_config, webhook_configuration
-from webhook.sandbox.traffic import NAMESPACES, PORTAL_LABEL
 
 PORTAL_POINTER = f"/metadata/labels/{PORTAL_LABEL.replace('/', '~1')}"
 either_order = pytest.mark.parametrize("order", ["before", "later"])

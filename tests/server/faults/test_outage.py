@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.support.processes import descendants
-from webhook.sandbox.traffic import NAMESPACES, PORTAL_LABEL
+from tools.harness.traffic import NAMESPACES, PORTAL_LABEL
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 """Moving from Audit to Strip, and adding a second policy."""
 
 from tests.support.traffic import assert_protected
+from tools.harness.traffic import NAMESPACES, PORTAL_LABEL
 from webhook.sandbox import USERS, policy
-from webhook.sandbox.traffic import NAMESPACES, PORTAL_LABEL
 
 CALLS = "apiserver_admission_webhook_request_total"
 

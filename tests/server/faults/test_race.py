@@ -2,7 +2,7 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from webhook.sandbox.traffic import NAMESPACES, PORTAL_LABEL
+from tools.harness.traffic import NAMESPACES, PORTAL_LABEL
 
 
 def test_the_owner_s_last_value_stands_after_each_of_a_thousand_races(cluster, serve, labels_policy, name):

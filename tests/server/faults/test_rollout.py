@@ -2,8 +2,8 @@ import random
 from contextlib import closing
 
 from tests.support.traffic import assert_protected
+from tools.harness.relay import Relay
 from webhook.sandbox import free_port
-from webhook.sandbox.relay import Relay
 
 
 def test_no_write_fails_when_the_replicas_stop_in_turn(cluster, serve, labels_policy, steady_writes):

@@ -17,7 +17,7 @@ from webhook.commands.audit.filters import Filters
 from webhook.commands.audit.lines import LogSource
 from webhook.commands.audit.repeats import Call, call_of, repeated
 from webhook.commands.audit.writes import PastWrite
-from webhook.commands.output import progress
+from webhook.commands.common.output import progress
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient
 

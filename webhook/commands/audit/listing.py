@@ -13,7 +13,7 @@ from webhook.commands.audit.spreadsheet import write_csv
 from webhook.commands.audit.summary import facts_of
 from webhook.commands.audit.words import NOT_JUDGED, UNNAMED, owner_names, short_name, value_text
 from webhook.commands.audit.writes import PastWrite
-from webhook.commands.output import emit, say, table
+from webhook.commands.common.output import emit, say, table
 from webhook.reporting.audit_format import AuditViolation
 from webhook.text import timestamp
 

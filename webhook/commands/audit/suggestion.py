@@ -7,8 +7,8 @@ import yaml
 
 from webhook.commands.audit.stale_copies import Authorship
 from webhook.commands.audit.summary import FieldFacts, Group, Summary
-from webhook.commands.output import emit, warn
-from webhook.commands.suggest import Evidence, Party, suggest
+from webhook.commands.common.output import emit, warn
+from webhook.commands.common.suggest import Evidence, Party, suggest
 
 
 def show_suggestion(summary: Summary, output: str) -> None:

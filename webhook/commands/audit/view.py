@@ -12,9 +12,9 @@ from webhook.commands.audit.spreadsheet import write_csv
 from webhook.commands.audit.suggestion import show_suggestion
 from webhook.commands.audit.summary import Group, Summary, summarize
 from webhook.commands.audit.words import NONE, NOT_JUDGED, UNNAMED, owner_names, short_name
-from webhook.commands.output import counted, emit, say, table, warn
+from webhook.commands.common.output import emit, say, table, warn
 from webhook.reporting.audit_format import SCHEMA
-from webhook.text import timestamp
+from webhook.text import counted, timestamp
 
 _MAX_PERIODS = 5
 _CSV_COLUMNS = [

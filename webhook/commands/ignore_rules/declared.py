@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import product
 
+from webhook.commands.common.kinds import resource_of
 from webhook.commands.ignore_rules.identity import ToolIdentity
 from webhook.commands.ignore_rules.paths import InexpressibleError
 from webhook.commands.ignore_rules.tools import Aim, Tool
-from webhook.commands.kinds import resource_of
 from webhook.fields import globs
 from webhook.fields.patterns import Anything, ItemEqual, ItemWith, Key, KeyGlob, Pattern, Step, specificity
 from webhook.kube.resources import ApiResource

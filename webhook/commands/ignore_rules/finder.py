@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from webhook.commands.common.field_rows import named
+from webhook.commands.common.kinds import resource_of
+from webhook.commands.common.named_fields import overlaps
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.values import shown_path
 from webhook.commands.ignore_rules import declared
 from webhook.commands.ignore_rules.identity import ToolIdentity
 from webhook.commands.ignore_rules.paths import InexpressibleError, pattern_of, position
 from webhook.commands.ignore_rules.tools import Aim, Tool
-from webhook.commands.kinds import resource_of
-from webhook.commands.named_fields import overlaps
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import counted
-from webhook.commands.owners.rows import named
-from webhook.commands.values import shown_path
 from webhook.fields import globs
 from webhook.fields.paths import Path
 from webhook.fields.patterns import Pattern
@@ -22,6 +21,7 @@ from webhook.kube.resources import ApiResource
 from webhook.policy.catalog import KUBE_SYSTEM, names_kube_system
 from webhook.policy.model import NAMESPACES, Policy, Rule
 from webhook.survey.fields import Owned, survey
+from webhook.text import counted
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from webhook.commands.common.objects import Stored
 from webhook.commands.ignore_rules.tools import Tool
-from webhook.commands.objects import Stored
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy, Rule, implied_groups, user_name

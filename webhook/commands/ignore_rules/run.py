@@ -3,17 +3,18 @@
 import time
 from collections.abc import Sequence
 
+from webhook.commands.common.kinds import built_in, resource_of
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.named_fields import are_in_metadata
+from webhook.commands.common.objects import PolicyLookup, read_objects, say_if_untracked
+from webhook.commands.common.output import emit, progress, say, table, warn
+from webhook.commands.common.policies import covered_types, given_policies, policy_lookup
 from webhook.commands.ignore_rules.finder import ForeignFields
 from webhook.commands.ignore_rules.identity import ToolIdentity, identity_of
 from webhook.commands.ignore_rules.tools import Tool
-from webhook.commands.kinds import built_in, resource_of
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.named_fields import are_in_metadata
-from webhook.commands.objects import PolicyLookup, read_objects, say_if_untracked
-from webhook.commands.output import counted, emit, progress, say, table, warn
-from webhook.commands.policies import covered_types, given_policies, policy_lookup
 from webhook.errors import UserError
 from webhook.fields.spelling import spell
+from webhook.text import counted
 
 
 def print_rules(

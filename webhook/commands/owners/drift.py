@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from webhook.admission.field_decision import FieldChange
 from webhook.admission.secrecy import shown
-from webhook.commands.named_fields import overlaps
-from webhook.commands.objects import Stored
-from webhook.commands.output import Coloured, trimmed_table
-from webhook.commands.owners.rows import WHO, Row, attribution, named, who
-from webhook.commands.values import brief, shown_path, shown_value
+from webhook.commands.common.field_rows import WHO, Row, attribution, named, who
+from webhook.commands.common.named_fields import overlaps
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.output import Coloured, trimmed_table
+from webhook.commands.common.values import brief, shown_path, shown_value
 from webhook.errors import UserError
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.named_fields import named_fields, suggestion
-from webhook.commands.objects import Stored, read_objects, resources_of, say_if_untracked
-from webhook.commands.output import counted, emit, progress, say, warn
+from webhook.commands.common.field_rows import field_row, print_fields
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.named_fields import named_fields, suggestion
+from webhook.commands.common.objects import Stored, read_objects, resources_of, say_if_untracked
+from webhook.commands.common.output import emit, progress, say, warn
+from webhook.commands.common.policies import given_policies, policy_lookup
 from webhook.commands.owners.drift import drift_rows, manifest_for, print_drift
-from webhook.commands.owners.rows import field_row, print_fields
-from webhook.commands.policies import given_policies, policy_lookup
 from webhook.errors import UserError
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import spell
 from webhook.policy.model import Policy
+from webhook.text import counted
 
 _VALUE_WIDTH = 48
 

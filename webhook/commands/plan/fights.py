@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from webhook.commands.output import counted
+from webhook.commands.common.suggest import Party
 from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed, name_of
 from webhook.commands.plan.fixes import CommandLines, declaring
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.commands.scan.fights import is_among
 from webhook.commands.scan.preview import declaration
-from webhook.commands.suggest import Party
 from webhook.ownership.owners import Grade, Role
 from webhook.policy.model import Policy
+from webhook.text import counted
 
 _MAX_CHOICES = 4
 

@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from webhook.commands.audit.words import short_name
+from webhook.commands.common.suggest import Party
 from webhook.commands.plan.states import FieldState
-from webhook.commands.suggest import Party
 
 _MAX_NAMES = 5
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from webhook.commands.audit.words import short_name
-from webhook.commands.kube import Kube
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.suggest import TO_FILL_IN, rule_pattern, selection, subject_of
 from webhook.commands.plan.findings import PolicyEdit
 from webhook.commands.plan.states import FieldState
-from webhook.commands.suggest import TO_FILL_IN, rule_pattern, selection, subject_of
 from webhook.fields.changes import FieldKind
 from webhook.fields.patterns import ItemWith, Pattern, covers
 from webhook.fields.spelling import spell

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from webhook.commands.audit.words import short_name
-from webhook.commands.output import counted
+from webhook.commands.common.suggest import TO_FILL_IN, Party
 from webhook.commands.plan.fights import undeclared, unsettled
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, affected, listed
 from webhook.commands.plan.fixes import declaring, subjects
 from webhook.commands.plan.states import FieldState, FieldStates
-from webhook.commands.suggest import TO_FILL_IN, Party
 from webhook.ownership.managers import CONTROL_PLANE, SHARED, tool_of
 from webhook.ownership.owners import Grade, Owner
 from webhook.policy.model import Policy
+from webhook.text import counted
 
 _DECLARE = "To declare who owns each"
 

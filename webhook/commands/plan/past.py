@@ -7,9 +7,9 @@ from typing import NamedTuple
 from webhook.commands.audit.history import History
 from webhook.commands.audit.summary import Summary, facts_of
 from webhook.commands.audit.writes import PastWrite
+from webhook.commands.common.suggest import Party
 from webhook.commands.scan.fights import Author, FieldKey, Fights
 from webhook.commands.scan.handovers import UNKNOWN
-from webhook.commands.suggest import Party
 from webhook.ownership.managers import CONTROL_PLANE
 from webhook.ownership.writer import Writer
 from webhook.policy.model import implied_groups

@@ -4,14 +4,14 @@ import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from webhook.commands.output import counted
+from webhook.commands.common.suggest import rule_pattern, selection
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, listed
 from webhook.commands.plan.fixes import SELECTING, as_written
 from webhook.commands.plan.states import FieldStates
-from webhook.commands.suggest import rule_pattern, selection
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import spell
 from webhook.policy.model import Policy, Rule
+from webhook.text import counted
 
 
 def rule_findings(states: FieldStates, unread: Collection[str], among: str) -> Iterator[Finding]:

@@ -9,12 +9,13 @@ from webhook.commands.audit.filters import Filters
 from webhook.commands.audit.history import History, open_history
 from webhook.commands.audit.pods import NoLogsError
 from webhook.commands.audit.view import coverage_text, gaps, why_empty
-from webhook.commands.installed import installed_policies, namespace_labels
-from webhook.commands.kinds import resource_of
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.named_fields import are_in_metadata
-from webhook.commands.objects import PolicyLookup
-from webhook.commands.output import counted, progress
+from webhook.commands.common.installed import installed_policies, namespace_labels
+from webhook.commands.common.kinds import resource_of
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.named_fields import are_in_metadata
+from webhook.commands.common.objects import PolicyLookup
+from webhook.commands.common.output import progress
+from webhook.commands.common.policies import covered_types, given_policies
 from webhook.commands.plan.accounts import Accounts, account_findings
 from webhook.commands.plan.fights import fight_findings
 from webhook.commands.plan.findings import Finding, Level, listed
@@ -24,7 +25,6 @@ from webhook.commands.plan.past import Past
 from webhook.commands.plan.rules import rule_findings
 from webhook.commands.plan.states import FieldStates
 from webhook.commands.plan.writers import stopped_findings, tool_findings
-from webhook.commands.policies import covered_types, given_policies
 from webhook.commands.scan.fights import Fights, wanted_fields
 from webhook.commands.scan.run import watch_fights
 from webhook.fields.patterns import Pattern
@@ -32,6 +32,7 @@ from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.kube.resources import POLICIES
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Action, Policy
+from webhook.text import counted
 
 
 @dataclass(frozen=True)

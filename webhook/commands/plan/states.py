@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from webhook.commands.named_fields import overlaps, without_items
-from webhook.commands.objects import PolicyLookup, Stored
+from webhook.commands.common.named_fields import overlaps, without_items
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.suggest import Party
+from webhook.commands.common.values import shown_path
 from webhook.commands.plan.past import Attempt, FieldPast, Past
-from webhook.commands.suggest import Party
-from webhook.commands.values import shown_path
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
 from webhook.fields.patterns import ItemEqual, ItemWith, Key, Pattern, Step

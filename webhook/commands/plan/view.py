@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from webhook.commands.output import Coloured, counted, emit, say, table
+from webhook.commands.common.output import Coloured, emit, say, table
+from webhook.commands.common.suggest import TO_FILL_IN, mapping_lines
 from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit
 from webhook.commands.plan.run import Plan
-from webhook.commands.suggest import TO_FILL_IN, mapping_lines
+from webhook.text import counted
 
 _COLOURS = {Level.BLOCKER: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
 _IN_FULL, _IN_BRIEF = 3, 20

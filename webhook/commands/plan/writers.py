@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from webhook.commands.output import counted
+from webhook.commands.common.suggest import Party
 from webhook.commands.plan.fights import unsettled
 from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit, affected, listed, name_of
 from webhook.commands.plan.fixes import declaring
@@ -12,11 +12,11 @@ from webhook.commands.plan.past import Attempt
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.commands.scan.fights import is_among
 from webhook.commands.scan.preview import ANY_ACCOUNT
-from webhook.commands.suggest import Party
 from webhook.ownership.managers import CONTROL_PLANE, tool_of
 from webhook.ownership.writer import Writer
 from webhook.policy.model import Action, Policy
 from webhook.policy.steps import Access, Basis, PolicyDecision, scaled
+from webhook.text import counted
 
 
 class Stop(NamedTuple):

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from webhook.commands.output import counted
+from webhook.text import counted
 
 _MAX_BARS = 48
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400

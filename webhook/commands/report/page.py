@@ -14,11 +14,11 @@ from webhook.commands.audit import view
 from webhook.commands.audit.history import History, open_history
 from webhook.commands.audit.summary import STOPPED, summarize
 from webhook.commands.audit.words import short_name, value_text
-from webhook.commands.output import counted, say, warn
+from webhook.commands.common.output import say, warn
 from webhook.commands.report.charts import FlowChart
 from webhook.commands.report.facts import MAX_FIGHTS, gather
 from webhook.errors import UserError
-from webhook.text import printable
+from webhook.text import counted, printable
 
 MEANINGS = {
     "denied": "The write was refused.",

@@ -11,9 +11,9 @@ from webhook.admission.decide import decide
 from webhook.admission.review import read_review
 from webhook.cluster.scale_paths import ScalePaths
 from webhook.cluster.served import ServedResources
-from webhook.commands.installed import installed_policies, namespace_labels
-from webhook.commands.kube import Kube
-from webhook.commands.objects import read_object, read_one, resources_of
+from webhook.commands.common.installed import installed_policies, namespace_labels
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.objects import read_object, read_one, resources_of
 from webhook.commands.review.explain import Explanation, explain
 from webhook.errors import UserError
 from webhook.inputs.manifests import as_json, checked

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from webhook.commands.output import Cell, Coloured, emit, say
+from webhook.commands.common.output import Cell, Coloured, emit, say
+from webhook.commands.common.values import brief
 from webhook.commands.review.explain import Explanation, FieldReport, Reason
-from webhook.commands.values import brief
 from webhook.fields.values import MISSING
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from webhook.commands.named_fields import named_fields, without_items
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import trimmed_table
-from webhook.commands.owners.rows import Row, owner_row
-from webhook.commands.suggest import Evidence, Party
-from webhook.commands.values import ABSENT, shown_path
+from webhook.commands.common.field_rows import Row, owner_row
+from webhook.commands.common.named_fields import named_fields, without_items
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import trimmed_table
+from webhook.commands.common.suggest import Evidence, Party
+from webhook.commands.common.values import ABSENT, shown_path
 from webhook.fields.patterns import Pattern
 from webhook.ownership.owners import Owner
 

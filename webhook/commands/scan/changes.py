@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from webhook.admission.field_decision import FieldChange
-from webhook.commands.objects import Stored
+from webhook.commands.common.objects import Stored
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
 from webhook.fields.values import MISSING, canonical

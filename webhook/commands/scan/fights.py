@@ -10,14 +10,14 @@ import msgspec
 
 from webhook.admission.secrecy import shown
 from webhook.commands.audit.stale_copies import Overwrite, StaleCopies
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import Cell, Coloured, say, trimmed_table
-from webhook.commands.owners.rows import Row
+from webhook.commands.common.field_rows import Row
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import Cell, Coloured, say, trimmed_table
+from webhook.commands.common.suggest import Evidence, Party
+from webhook.commands.common.values import shown_path
 from webhook.commands.scan.census import MAX_ROWS
 from webhook.commands.scan.changes import ChangedValue, changed_values, digested
 from webhook.commands.scan.handovers import UNKNOWN, Gone, claims_of, handovers
-from webhook.commands.suggest import Evidence, Party
-from webhook.commands.values import shown_path
 from webhook.fields.paths import Path
 from webhook.fields.patterns import Pattern
 from webhook.fields.values import canonical

@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.commands.named_fields import named_fields, without_items
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import Cell, Coloured, counted, trimmed_table
-from webhook.commands.owners.rows import Row
+from webhook.commands.common.field_rows import Row
+from webhook.commands.common.named_fields import named_fields, without_items
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import Cell, Coloured, trimmed_table
+from webhook.commands.common.values import shown_path
 from webhook.commands.scan.census import Counts, resource_cell
 from webhook.commands.scan.fights import Fight
-from webhook.commands.values import shown_path
 from webhook.fields.patterns import Pattern
 from webhook.ownership.owners import Grade, Ownership
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import SERVICE_ACCOUNT, Policy, Rule
 from webhook.policy.steps import Basis
 from webhook.survey.fields import Owned, writer_as
+from webhook.text import counted
 
 ANY_ACCOUNT = f"{SERVICE_ACCOUNT}?:?"
 """Only a subject that takes in every service account matches it."""

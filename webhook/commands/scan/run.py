@@ -6,19 +6,20 @@ from typing import Any
 
 import click
 
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.named_fields import are_in_metadata
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import counted, emit, progress, say, warn
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.named_fields import are_in_metadata
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import emit, progress, say, warn
+from webhook.commands.common.suggest import suggest
 from webhook.commands.scan.census import MAX_ROWS, Census, print_census
 from webhook.commands.scan.fights import Fights, print_fights, wanted_fields
 from webhook.commands.scan.preview import Preview, print_preview, verdict
 from webhook.commands.scan.watching import Watcher
-from webhook.commands.suggest import suggest
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import parse_path
 from webhook.kube.watch import Selection
 from webhook.policy.model import Policy
+from webhook.text import counted
 
 
 @dataclass

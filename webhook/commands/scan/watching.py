@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from webhook.commands.objects import Stored
+from webhook.commands.common.objects import Stored
 from webhook.kube.client import KubeClient
 from webhook.kube.errors import ApiError, ClusterError
 from webhook.kube.watch import ListWatch, Selection

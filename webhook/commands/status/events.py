@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from webhook.commands.output import counted
 from webhook.commands.status.install import Answer
 from webhook.commands.status.model import Health, LiveInstall
 from webhook.kube.client import Object
 from webhook.kube.resources import EVENTS
-from webhook.text import timestamp
+from webhook.text import counted, timestamp
 
 
 def check_events(install: LiveInstall, reason: str, since: float) -> Answer:

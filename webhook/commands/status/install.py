@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from webhook.cluster.probe import NotReachedError, probe_once
 from webhook.cluster.repair import PAUSED, bundles, is_paused
-from webhook.commands.output import counted
 from webhook.commands.status.model import Health, LiveInstall
 from webhook.kube.client import Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import PODS, SECRETS
+from webhook.text import counted
 from webhook.tls.identity import Certificates, parse_bundle
 
 Answer = tuple[Health, str]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from webhook.cluster import probe
 from webhook.cluster.repair import PAUSED
-from webhook.commands.installed import CHART_LABEL, namespace_of
+from webhook.commands.common.installed import CHART_LABEL, namespace_of
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.resources import MUTATING, VALIDATING, ApiResource
 from webhook.policy.model import NAME_LABEL

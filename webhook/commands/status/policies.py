@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.cluster.policy_state import PolicyState, PolicyVersions
 from webhook.cluster.served import ServedResources
 from webhook.cluster.status import is_overdue
-from webhook.commands.kinds import resource_of
+from webhook.commands.common.kinds import resource_of
 from webhook.commands.status.install import Answer
 from webhook.commands.status.model import Check, Health, LiveInstall
 from webhook.inputs.policies import Report

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 
-from webhook.commands.kube import Kube
-from webhook.commands.output import Coloured, counted, emit, say, table
-from webhook.commands.owners.rows import Row
+from webhook.commands.common.field_rows import Row
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.output import Coloured, emit, say, table
 from webhook.commands.status import install as checks
 from webhook.commands.status.events import check_events
 from webhook.commands.status.model import Check, Health, LiveInstall, find_installs
@@ -13,6 +13,7 @@ from webhook.commands.status.policies import check_policies
 from webhook.commands.status.unseen import check_objects, print_unseen
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.policy.catalog import PolicySet
+from webhook.text import counted
 
 _COLOURS = {Health.OK: "green", Health.WARNING: "yellow", Health.UNKNOWN: "yellow", Health.FAILED: "red"}
 

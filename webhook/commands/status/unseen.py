@@ -3,18 +3,19 @@
 import time
 from collections.abc import Sequence
 
-from webhook.commands.kinds import resource_of
-from webhook.commands.kube import Kube
-from webhook.commands.named_fields import are_in_metadata
-from webhook.commands.output import counted, progress, trimmed_table
-from webhook.commands.owners.rows import Row, field_row, is_changed_unseen
-from webhook.commands.policies import covered_types, policy_lookup
+from webhook.commands.common.field_rows import Row, field_row, is_changed_unseen
+from webhook.commands.common.kinds import resource_of
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.named_fields import are_in_metadata
+from webhook.commands.common.output import progress, trimmed_table
+from webhook.commands.common.policies import covered_types, policy_lookup
+from webhook.commands.common.values import brief
 from webhook.commands.status.install import Answer
 from webhook.commands.status.model import Health
-from webhook.commands.values import brief
 from webhook.fields.changes import FieldKind
 from webhook.policy.catalog import PolicySet
 from webhook.survey.fields import Owned, survey
+from webhook.text import counted
 
 
 def check_objects(kube: Kube, given: PolicySet, rows: list[Row]) -> Answer:

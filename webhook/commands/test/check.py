@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from webhook.admission.field_decision import Outcome
+from webhook.commands.common.values import HIDDEN
 from webhook.commands.test.model import Expectation
-from webhook.commands.values import HIDDEN
 from webhook.fields.documents.limits import UnreadableError
 from webhook.fields.documents.yaml_reader import read_yaml
 from webhook.fields.patterns import Anything, KeyGlob, Pattern, leading_keys

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from webhook.commands.output import plain
+from webhook.commands.common.output import plain
 from webhook.commands.review.view import field_lines
 from webhook.commands.test.run import CaseResult
 from webhook.text import printable

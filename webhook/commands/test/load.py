@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from webhook.commands.objects import documents_of
+from webhook.commands.common.objects import documents_of
 from webhook.commands.test.model import Suite
 from webhook.commands.test.parse import parse_suite
 from webhook.errors import UserError

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from webhook.admission.field_decision import Outcome
-from webhook.commands.objects import read_object
+from webhook.commands.common.objects import read_object
 from webhook.commands.test.model import Case, Expectation, Step, Suite
 from webhook.errors import UserError
 from webhook.fields.patterns import Pattern

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from webhook.commands.output import progress
+from webhook.commands.common.output import progress
 from webhook.commands.review.explain import Explanation, explain
 from webhook.commands.review.saved import given_labels
 from webhook.commands.test.check import Observed, differences

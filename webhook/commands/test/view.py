@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import click
 import msgspec
 
-from webhook.commands.output import Coloured, counted, emit, say
+from webhook.commands.common.output import Coloured, emit, say
 from webhook.commands.review.view import show_fields
 from webhook.commands.test.junit import as_junit
 from webhook.commands.test.run import CaseResult
+from webhook.text import counted
 
 _COLOURS = {"-": "red", "+": "green"}
 

@@ -7,9 +7,9 @@ import click
 
 from webhook.cli.kube import kube_options, refs_and_paths
 from webhook.cli.options import Command, dry_run_option, output_option, policy_option
-from webhook.commands.handover import HandoverRequest
-from webhook.commands.kube import Kube
-from webhook.commands.policies import given_policies, policy_lookup
+from webhook.commands.common.kube import Kube
+from webhook.commands.common.policies import given_policies, policy_lookup
+from webhook.commands.common.transfer import HandoverRequest
 
 
 def handover_options(command: Command) -> Command:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tools.harness.pod import Pod
+from tools.harness.relay import Address, Relay
 from webhook.sandbox.cluster import Cluster
-from webhook.sandbox.pod import Pod
 from webhook.sandbox.processes import SandboxError, free_port, wait_for
 from webhook.sandbox.programs import tool
 from webhook.sandbox.registration import settle
-from webhook.sandbox.relay import Address, Relay
 
 ROOT = Path(__file__).parents[2]
 """Of a checkout. The chart is no part of the Python package."""

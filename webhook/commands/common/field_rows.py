@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from webhook.admission.secrecy import shown
-from webhook.commands.objects import Stored
-from webhook.commands.output import Cell, Coloured, trimmed_table
-from webhook.commands.values import ABSENT, brief, shown_path, shown_value
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.output import Cell, Coloured, trimmed_table
+from webhook.commands.common.values import ABSENT, brief, shown_path, shown_value
 from webhook.fields.changes import FieldKind
 from webhook.fields.values import MISSING
 from webhook.ownership.entries import NOBODY, Entry

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import click
 
-from webhook.commands.objects import Stored
+from webhook.commands.common.objects import Stored
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient
 from webhook.kube.discovery import Discovery

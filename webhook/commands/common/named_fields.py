@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from webhook.commands.objects import Stored
-from webhook.commands.values import shown_path
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.values import shown_path
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
 from webhook.fields.patterns import Key, Pattern

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.named_fields import NamedFields, are_in_metadata, named_fields, suggestion
-from webhook.commands.objects import PolicyLookup, Stored
-from webhook.commands.output import counted, emit, progress, say, trimmed_table, warn
-from webhook.commands.owners.rows import owner_row
-from webhook.commands.values import shown_path
+from webhook.commands.common.field_rows import owner_row
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.named_fields import NamedFields, are_in_metadata, named_fields, suggestion
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import emit, progress, say, trimmed_table, warn
+from webhook.commands.common.values import shown_path
 from webhook.errors import UserError
 from webhook.fields import globs
 from webhook.fields.patterns import Pattern
@@ -19,6 +19,7 @@ from webhook.kube.errors import ApiError, ClusterError, ends_a_sweep
 from webhook.ownership.owners import Owner
 from webhook.policy.model import Policy, account_of
 from webhook.survey.fields import Owned
+from webhook.text import counted
 
 MARKER = ("no field has this path",)
 """Only a running Fieldkeeper can vouch for a part that no known policy has. It shows itself by dropping this field."""

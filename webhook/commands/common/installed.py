@@ -6,8 +6,8 @@ from functools import lru_cache
 from webhook.cluster.chart_policies import read_chart
 from webhook.cluster.policy_state import PolicyVersions
 from webhook.cluster.served import ServedResources
-from webhook.commands.kinds import resource_of
-from webhook.commands.output import warn
+from webhook.commands.common.kinds import resource_of
+from webhook.commands.common.output import warn
 from webhook.inputs.policies import Report
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError

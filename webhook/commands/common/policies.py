@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from webhook.commands.installed import installed_policies, namespace_labels
-from webhook.commands.kube import Kube, ResourceRef
-from webhook.commands.objects import PolicyLookup, resources_of
-from webhook.commands.output import warn
+from webhook.commands.common.installed import installed_policies, namespace_labels
+from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.objects import PolicyLookup, resources_of
+from webhook.commands.common.output import warn
 from webhook.inputs.policies import check_policies
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from webhook.commands.kinds import resource_of, served_as
-from webhook.commands.output import warn
+from webhook.commands.common.kinds import resource_of, served_as
+from webhook.commands.common.output import warn
 from webhook.errors import UserError
 from webhook.inputs.documents import Document, find_files, read_documents
 from webhook.inputs.manifests import Object, manifest_in

@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
-from webhook.tls.handover import OVERLAP, SETTLE, CaChange, Overlap
 from webhook.tls.identity import Identity, bundle_pem, parse_bundle
 from webhook.tls.issuing import Issuer
+from webhook.tls.rotation import OVERLAP, SETTLE, CaChange, Overlap
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 DAY = timedelta(days=1)

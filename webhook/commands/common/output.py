@@ -86,10 +86,6 @@ def as_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 @contextmanager
 def progress(text: str) -> Iterator[Callable[[str], None]]:
     """Gives a function that replaces the text. On standard error: a spinner on a terminal, else a line now and then.

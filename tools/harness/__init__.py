@@ -1,0 +1,1 @@
+"""What tests and the benchmark add to the sandbox: a Helm release, its pods, a second webhook and traffic."""

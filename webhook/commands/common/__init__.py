@@ -1,0 +1,1 @@
+"""What several commands share. It imports none of them."""
