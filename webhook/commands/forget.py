@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from webhook.commands.common.kube import Kube, ResourceRef
-from webhook.commands.common.output import progress, say, warn
+from webhook.commands.common.objects import Stored
+from webhook.commands.common.output import say, warn
+from webhook.commands.common.sweep import METADATA, Sweep
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError, ClusterError, ends_a_sweep
@@ -15,12 +17,12 @@ _ATTEMPTS = 10
 
 
 def forget_all(kube: Kube, refs: Sequence[ResourceRef], dry_run: bool) -> None:
-    sweep = _ForgetSweep(kube, dry_run)
+    work = _Forgetting(kube, dry_run)
     for ref in refs or list(_every_type(kube)):
-        sweep.search(ref)
-    say(f"{'Would remove' if dry_run else 'Removed'} the record from {sweep.forgotten} of {sweep.searched} objects.")
-    if sweep.failures:
-        raise UserError(f"{sweep.failures} could not be done; the causes are above")
+        work.search(ref)
+    say(f"{'Would remove' if dry_run else 'Removed'} the record from {work.forgotten} of {work.searched} objects.")
+    if work.failures:
+        raise UserError(f"{work.failures} could not be done; the causes are above")
 
 
 def _every_type(kube: Kube) -> Iterator[ResourceRef]:
@@ -35,7 +37,7 @@ def _every_type(kube: Kube) -> Iterator[ResourceRef]:
 
 
 @dataclass
-class _ForgetSweep:
+class _Forgetting:
     kube: Kube
     dry_run: bool
     searched: int = 0
@@ -45,14 +47,16 @@ class _ForgetSweep:
     def search(self, ref: ResourceRef) -> None:
         # The list comes first, and whole: the API server lets a paged one expire within minutes.
         found = []
-        try:
-            with progress(f"Searching {ref.type}"):
-                for stored in self.kube.objects([ref], metadata_only=True):
-                    self.searched += 1
-                    if has_record(stored.data):
-                        found.append((str(stored), stored.served, stored.name, stored.namespace))
-        except ApiError as error:
-            self._fail(ref.type, error)
+
+        def note(stored: Stored) -> None:
+            if has_record(stored.data):
+                found.append((str(stored), stored.served, stored.name, stored.namespace))
+
+        sweep = Sweep(self.kube, [ref], [METADATA], skips_refused=True)
+        sweep.run(note, lambda: f" of {ref.type}")
+        self.searched += sweep.objects
+        for type_, refusal in sweep.refused.items():
+            self._fail(type_, refusal)
         for label, served, name, namespace in found:
             try:
                 if forget(self.kube.client, served, name, namespace, dry_run=self.dry_run):

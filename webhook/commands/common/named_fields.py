@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from webhook.commands.common.objects import Stored
+from webhook.commands.common.sweep import are_in_metadata as are_in_metadata
 from webhook.commands.common.values import shown_path
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
-from webhook.fields.patterns import Key, Pattern
+from webhook.fields.patterns import Pattern
 from webhook.fields.split import Split
 from webhook.policy.model import Match, Policy, Rule
 from webhook.survey.fields import Owned, survey
@@ -64,11 +65,6 @@ def suggestion(stored: Stored, policies: Sequence[Policy], text: str) -> str:
     """A "did you mean" for a path that names nothing."""
     fields = survey(stored.resource, stored.data, policies)[:_MAX_COMPARED]
     return did_you_mean(text, [shown_path(stored.resource, field.path, field.whole) for field in fields])
-
-
-def are_in_metadata(patterns: Sequence[Pattern]) -> bool:
-    """If so, the API server can be asked for metadata alone."""
-    return bool(patterns) and all(pattern[:1] == (Key("metadata"),) for pattern in patterns)
 
 
 def overlaps(pattern: Pattern, path: Path, items: dict[Path, Any] | None = None) -> bool:
