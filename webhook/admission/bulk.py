@@ -5,22 +5,32 @@ Padding must be no way round a policy, so every doubt counts against the writer.
 
 from webhook.admission.field_decision import FieldChange
 from webhook.admission.write import Write
-from webhook.ownership.owners import Ownership, by_name
+from webhook.fields.changes import ManagerId
+from webhook.ownership.owners import FREE, Ownership, by_name
 from webhook.policy import steps
-from webhook.policy.model import Policy, Rule
+from webhook.policy.field_rule import Attempt, Field, Standing, Verb, judge_field
+from webhook.policy.model import Policy
 from webhook.policy.steps import PolicyDecision
 
 
-def bulk_decision(policy: Policy, rules: list[Rule], change: FieldChange, write: Write, now: float) -> PolicyDecision:
-    """`rules` are the policy's for this place and for all below it."""
-    decisions = []
-    for rule in rules:
-        if declared := steps.declared(policy, {policy: rule}, write.writer):
-            decisions.append(declared)
-        else:
-            ownerships = _at_stake(policy, change, write, now) or [Ownership()]
-            decisions += [steps.owned(policy, rule, each, write.writer) for each in ownerships]
-    return steps.gravest(decisions)
+def judge_in_bulk(change: FieldChange, write: Write, standing: Standing) -> list[PolicyDecision]:
+    """Each policy gives its gravest answer for any rule at or below this place, and any owner who may have a field."""
+    attempt = Attempt(write.writer, Verb.CHANGE, write.via)
+    found = []
+    for policy in filter(standing.checks, change.scope.policies):
+        at_stake = [
+            (ownership, frozenset(ManagerId(owner.manager) for owner in ownership.owners))
+            for ownership in _at_stake(policy, change, write, standing.now) or [FREE]
+        ]
+        decisions = [
+            decision
+            for rule in change.scope.rules_within(policy)
+            for ownership, claims in at_stake
+            for decision in judge_field(Field(change.path, {policy: rule}, ownership, claims), attempt, standing)
+        ]
+        if decisions:
+            found.append(steps.gravest(decisions))
+    return found
 
 
 def _at_stake(policy: Policy, change: FieldChange, write: Write, now: float) -> list[Ownership]:
@@ -33,5 +43,4 @@ def _at_stake(policy: Policy, change: FieldChange, write: Write, now: float) -> 
         if (steps.is_recent(each, policy, now) if each.removed_at else not each.claim or managers & {*each.claim})
     ]
     known = {name for each in recorded if each.owners for name in each.claim}
-    by_record = [steps.seen_by(policy, each, frozenset()) for each in recorded]
-    return by_record + [Ownership((owner,)) for owner in named if owner.manager not in known]
+    return recorded + [Ownership((owner,)) for owner in named if owner.manager not in known]

@@ -3,10 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from msgspec.structs import replace
-
-from webhook.admission.bookkeeping import allowing_for_bookkeeping
-from webhook.admission.bulk import bulk_decision
+from webhook.admission.bulk import judge_in_bulk
 from webhook.admission.context import Context
 from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions
 from webhook.admission.outcomes import consequence
@@ -15,17 +12,17 @@ from webhook.admission.write import Write
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import is_item
 from webhook.fields.values import MISSING
-from webhook.ownership.owners import Owner
+from webhook.ownership.owners import FREE, Owner
 from webhook.ownership.record import field_id
 from webhook.ownership.writer import is_not_the_writers, was_tracked
-from webhook.policy import steps
-from webhook.policy.model import Policy, Rule
-from webhook.policy.steps import Access, Basis, PolicyDecision
+from webhook.policy.field_rule import Attempt, Field, Verb, Via, by_ownership, judge_field
+from webhook.policy.model import Policy
+from webhook.policy.steps import Access, PolicyDecision
 
 
 def judge(write: Write, context: Context, *, final: bool) -> FieldDecisions:
     """`final` says that the object is what will be stored, as a validating webhook sees it."""
-    if write.envelope.is_create and not any(p.has_on_create and context.checks(p) for p in context.matching):
+    if write.envelope.is_create and not any(p.has_on_create and context.standing.checks(p) for p in context.matching):
         return {}
     walk = _Judge(write, context, final)
     walk.visit(write.changes, None, ())
@@ -57,7 +54,7 @@ class _Judge:
                     self._split(field, waived)
                 return
             if is_bulk and not discarded:
-                field.by_policy = self._in_bulk(change)
+                field.by_policy = judge_in_bulk(change, self.write, self.context.standing)
             elif not discarded:
                 field.by_policy = self._by_policy(field, change.scope.rules, waived)
                 if change.kind is FieldKind.ITEM and change.new is MISSING and not change.note:
@@ -91,55 +88,21 @@ class _Judge:
     def _by_policy(
         self, field: FieldDecision, policies: Collection[Policy], waived: Collection[Policy]
     ) -> list[PolicyDecision]:
-        rules, writer, context, found = field.change.scope.rules, self.write.writer, self.context, []
-        for policy in policies:
-            if context.checks(policy) and self._is_judged(policy, rules[policy]):
-                decision = steps.declared(policy, rules, writer)
-                if policy in waived and (decision is None or field.is_unclaimed):
-                    decision = PolicyDecision(Access.ALLOWED, Basis.ITEM, policy, rules[policy])
-                decision = decision or self._by_ownership(field, policy, rules[policy])
-                decision = allowing_for_bookkeeping(decision, field, writer.user, context.is_control_plane)
-                found += self._unless_exempt(decision)
-        return found
+        return judge_field(*self._question(field, waived), self.context.standing, policies)
 
-    def _in_bulk(self, change: FieldChange) -> list[PolicyDecision]:
-        found = []
-        for policy in filter(self.context.checks, change.scope.policies):
-            if rules := [rule for rule in change.scope.rules_within(policy) if self._is_judged(policy, rule)]:
-                found += self._unless_exempt(bulk_decision(policy, rules, change, self.write, self.now))
-        return found
-
-    def _unless_exempt(self, decision: PolicyDecision) -> list[PolicyDecision]:
-        """Of an exempt writer, only what would have been a violation is of interest."""
-        if (excuse := self.context.excusing.get(decision.policy)) is None:
-            return [decision]
-        violates = decision.access is Access.VIOLATION
-        return [replace(decision, access=Access.EXEMPTED, reason=excuse.reason)] if violates else []
-
-    def _is_judged(self, policy: Policy, rule: Rule) -> bool:
-        """A CREATE is judged only by a rule that asks for it, and a restorer's never."""
-        writer = self.write.writer
-        return not self.write.envelope.is_create or (rule.on_create and not policy.restores(writer.user, writer.groups))
-
-    def _by_ownership(self, field: FieldDecision, policy: Policy, rule: Rule | None) -> PolicyDecision:
-        change, claimed, writer = field.change, field.claimed, self.write.writer
-        if change.old is MISSING:
-            return steps.added(policy, rule, field.prior, writer, self.now)
-        # Owning a map is not owning its keys, so a map that is replaced is left to them.
-        is_replaced = change.kind is FieldKind.LEAF and change.children and not is_item(change.path[-1])
-        if is_replaced and any(child.old is not MISSING for child in change.children):
-            return steps.added(policy, rule, None, writer, self.now)
-        ownership = steps.seen_by(policy, field.prior, claimed.before)
-        # A field is not free if the write takes a claim from someone in another version, whose paths differ.
-        if not ownership.owners and change.differs and change.path[0] != "f:metadata" and self._losers:
-            return PolicyDecision(Access.UNATTRIBUTED, Basis.VERSION, policy, rule, self._losers)
-        if self.write.subresource == "scale":
-            return steps.scaled(policy, rule, ownership, writer)
-        decision = steps.owned(policy, rule, ownership, writer)
-        # /mutate saw the writer's name, found a violation and put the claims back, which hides the name here.
-        if self.final and decision.access is Access.UNATTRIBUTED and claimed.before and claimed.before == claimed.after:
-            return replace(decision, access=Access.VIOLATION, basis=Basis.OBSERVED)
-        return decision
+    def _question(self, field: FieldDecision, waived: Collection[Policy] = ()) -> tuple[Field, Attempt]:
+        change, claimed, ownership = field.change, field.claimed, field.prior
+        verb = Verb.ADD if change.old is MISSING else Verb.REMOVE if change.new is MISSING else Verb.CHANGE
+        if _replaces_a_map(change):  # owning a map is not owning its keys, so this is left to the keys
+            verb, ownership = Verb.ADD, FREE
+        # Metadata has the same paths in every version.
+        incomparable = self._losers if change.differs and change.path[0] != "f:metadata" else ()
+        claims_stayed = bool(claimed.before) and claimed.before == claimed.after
+        was_caught = self.final and claims_stayed and self.write.via is not Via.SCALE
+        return (
+            Field(change.path, change.scope.rules, ownership, claimed.before),
+            Attempt(self.write.writer, verb, self.write.via, waived, incomparable, was_caught),
+        )
 
     @cached_property
     def _losers(self) -> tuple[Owner, ...]:
@@ -147,14 +110,17 @@ class _Judge:
 
     def _waivers(self, item: FieldDecision, waived: Collection[Policy]) -> Collection[Policy]:
         """The owner of a keyed list item may remove it whole, even if only fields inside it are covered."""
-        rules = item.change.scope.rules
-        around = [
-            p for p in item.change.scope.policies if self.context.checks(p) and p not in rules and p not in waived
-        ]
-        passing = [self._by_ownership(item, policy, None) for policy in around]
+        rules, standing = item.change.scope.rules, self.context.standing
+        around = [p for p in item.change.scope.policies if standing.checks(p) and p not in rules and p not in waived]
+        passing = [by_ownership(policy, None, *self._question(item), self.now) for policy in around]
         restricting = self.context.restricting
         item.by_policy += [e for e in passing if e.access is Access.UNATTRIBUTED and e.policy in restricting]
         owning = [each.policy for each in item.by_policy + passing if each.shows_an_owner]
         # An exempt writer's other decisions are not kept, so only an exemption shows that it is no owner.
-        excused = {p for p in self.context.excusing if p in rules} - {each.policy for each in item.by_policy}
+        excused = {p for p in standing.excusing if p in rules} - {each.policy for each in item.by_policy}
         return {*waived, *owning, *excused}
+
+
+def _replaces_a_map(change: FieldChange) -> bool:
+    is_map = change.kind is FieldKind.LEAF and not is_item(change.path[-1])
+    return is_map and any(child.old is not MISSING for child in change.children)

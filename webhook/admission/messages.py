@@ -4,7 +4,7 @@ from shlex import quote
 
 from webhook.admission.decision import Violation
 from webhook.admission.field_decision import Outcome
-from webhook.ownership.owners import Owner
+from webhook.ownership.owners import describe
 from webhook.policy.catalog import Target
 from webhook.policy.model import NAMESPACES
 from webhook.policy.steps import Basis
@@ -45,14 +45,6 @@ def refusal(violations: list[Violation], target: Target) -> str:
     if rest := sum(map(len, groups[_MAX_SHOWN:])):
         sentences.append(f"And {rest} more fields; see the audit log.")
     return ". ".join(sentences)
-
-
-def describe(owners: tuple[Owner, ...], separator: str = ", ") -> str:
-    shown = [
-        f"{owner.user} (manager {owner.manager})" if owner.user and owner.manager else owner.user or owner.manager
-        for owner in owners[:3]
-    ]
-    return separator.join(shown) + (f" and {len(owners) - 3} more" if len(owners) > 3 else "")
 
 
 def _alike(violations: list[Violation]) -> list[list[Violation]]:

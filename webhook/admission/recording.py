@@ -186,7 +186,7 @@ class _Recorder:
     def _is_cleared_by_a_person(self, writer: Owner) -> bool:
         """`managedFields: [{}]` is Kubernetes' own way to release every field, and no stale copy looks like it."""
         cleared = not self.write.new.entries and not self.write.new.record and self.write.room is None
-        return cleared and writer.role is Role.UNRESTRICTED and not self.context.is_control_plane(writer.user)
+        return cleared and writer.role is Role.UNRESTRICTED and not self.context.standing.is_control_plane(writer.user)
 
     @cached_property
     def _replaces_all_claims(self) -> bool:

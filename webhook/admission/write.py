@@ -19,6 +19,7 @@ from webhook.ownership.repair import unmerged
 from webhook.ownership.versions import incomparable_losers
 from webhook.ownership.writer import Entries, Writer, manager_of
 from webhook.policy.catalog import PolicySet
+from webhook.policy.field_rule import Via
 from webhook.policy.model import FINALIZERS, SECRETS, Policy
 from webhook.policy.resources import is_built_in
 from webhook.policy.scope import UNRULED, RuleScope
@@ -53,6 +54,12 @@ class Write(Struct, frozen=True, gc=False):
     @property
     def subresource(self) -> str:
         return self.envelope.subresource
+
+    @property
+    def via(self) -> Via:
+        if self.envelope.is_create:
+            return Via.CREATE
+        return Via.SCALE if self.subresource == "scale" else Via.UPDATE
 
     def discards(self, path: Path) -> bool:
         """Whether the API server is known to drop this write's change there."""

@@ -19,12 +19,12 @@ from prometheus_client import Counter
 
 from webhook.admission.decision import Decision
 from webhook.admission.field_decision import Outcome
-from webhook.admission.messages import describe
 from webhook.admission.review import Request
 from webhook.cluster.tasks import Task
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import EVENTS
+from webhook.ownership.owners import describe
 from webhook.policy.model import NAMESPACES
 from webhook.reporting.loops import Loop
 from webhook.text import printable, timestamp

@@ -108,3 +108,11 @@ def by_name(claims: Collection[ManagerId], role: Role = Role.OWNER) -> tuple[Own
 
 def distinct(*owners: Owner) -> tuple[Owner, ...]:
     return tuple(dict.fromkeys(owners))
+
+
+def describe(owners: tuple[Owner, ...], separator: str = ", ") -> str:
+    shown = [
+        f"{owner.user} (manager {owner.manager})" if owner.user and owner.manager else owner.user or owner.manager
+        for owner in owners[:3]
+    ]
+    return separator.join(shown) + (f" and {len(owners) - 3} more" if len(owners) > 3 else "")

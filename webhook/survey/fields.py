@@ -1,4 +1,4 @@
-"""Who owns each field of a stored object, and whether a user may change it, by the same steps as a decision."""
+"""Who owns each field of a stored object, and whether a user may change it, by the same rule as a decision."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,23 +10,43 @@ from msgspec import Struct
 
 from webhook.admission.field_decision import FieldChange
 from webhook.admission.prior import prior_ownership
-from webhook.fields.changes import FieldKind
+from webhook.fields.changes import FieldKind, ManagerId
 from webhook.fields.diff import Walk
-from webhook.fields.paths import Path
+from webhook.fields.paths import Path, content, is_item
+from webhook.fields.values import MISSING
 from webhook.ownership.entries import Entry, ManagedFields, read_managed_fields
-from webhook.ownership.owners import Ownership
+from webhook.ownership.owners import FREE, Ownership, current_ownership
 from webhook.ownership.record import field_id, read_record
 from webhook.ownership.writer import Writer
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet, Target
-from webhook.policy.known import anyone_may_set
-from webhook.policy.model import METADATA_FIELDS, NAMESPACES, SECRETS, Policy, Resource, Rule, implied_groups
+from webhook.policy.field_rule import Attempt, Field, Verb, Via, judge_field, standing_of
+from webhook.policy.model import METADATA_FIELDS, NAMESPACES, SECRETS, Action, Policy, Resource, Rule, implied_groups
+from webhook.policy.reasons import why, why_unchecked
 from webhook.policy.scope import EVERYTHING, RuleScope
 from webhook.policy.steps import Access, PolicyDecision
 
 Object = dict[str, Any]
 
 _scope = lru_cache(maxsize=64)(RuleScope.of)
+
+
+class Answer(Struct, frozen=True):
+    """Whether a writer may do something to a field, and why."""
+
+    decisive: PolicyDecision | None
+    """The gravest answer of any policy. None if no policy has a say."""
+    reason: str
+    """A clause such as "it belongs to portal"."""
+
+    @property
+    def is_violation(self) -> bool:
+        return self.decisive is not None and self.decisive.access is Access.VIOLATION
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether the webhook would strip or refuse it."""
+        return self.decisive is not None and self.is_violation and self.decisive.action >= Action.STRIP
 
 
 class Owned(Struct):
@@ -44,21 +64,48 @@ class Owned(Struct):
     """Each given policy's rule for it."""
     note: str = ""
 
-    def seen_by(self, policy: Policy) -> Ownership:
-        return steps.seen_by(policy, self.ownership, frozenset(entry.manager_id for entry in self.claims))
+    @property
+    def claimants(self) -> frozenset[ManagerId]:
+        return frozenset(entry.manager_id for entry in self.claims)
 
-    def decisions(self, writer: Writer, policies: PolicySet, now: float) -> list[PolicyDecision]:
-        """What each policy that covers the field and restricts this writer would say to a change of its value."""
-        restricting = policies.restricting(self.rules, writer.user, writer.groups, now)
-        return [
-            steps.declared(policy, self.rules, writer) or steps.owned(policy, rule, self.seen_by(policy), writer)
-            for policy, rule in self.rules.items()
-            if policy in restricting and (rule.names_exactly(self.path) or not anyone_may_set(self.path))
-        ]
+    def seen_by(self, policy: Policy) -> Ownership:
+        return steps.seen_by(policy, self.ownership, self.claimants)
+
+    def decisions(
+        self, writer: Writer, policies: PolicySet, now: float, verb: Verb = Verb.CHANGE, via: Via = Via.UPDATE
+    ) -> list[PolicyDecision]:
+        """Returns what each policy that has a say would answer, if a write did this to the field and nothing else.
+
+        A field that is absent can only be added, and so can any field of a CREATE, whatever `verb` says.
+        """
+        ownership = self.ownership
+        if via is Via.CREATE:
+            verb, ownership = Verb.ADD, FREE
+        elif self.value is MISSING:
+            verb = Verb.ADD
+        elif via is Via.SCALE:  # it shows no record
+            ownership = current_ownership(None, self.claimants)
+        standing = standing_of(writer.user, writer.groups, self.rules, policies, now)
+        field = Field(self.path, self.rules, ownership, self.claimants)
+        return judge_field(field, Attempt(writer, verb, via), standing)
+
+    def ask(
+        self, writer: Writer, policies: PolicySet, now: float, verb: Verb = Verb.CHANGE, via: Via = Via.UPDATE
+    ) -> Answer:
+        """Sums up `decisions` in one answer, with its reason."""
+        if decisions := self.decisions(writer, policies, now, verb, via):
+            decisive = steps.gravest(decisions)
+            return Answer(decisive, why(decisive, writer.user))
+        if not self.rules:
+            return Answer(None, "no rule covers it")
+        if via is Via.CREATE:
+            return Answer(None, "no rule judges this writer's CREATE")
+        return Answer(None, why_unchecked(next(iter(self.rules)), writer.user, writer.groups, policies, now))
 
     def violation(self, writer: Writer, policies: PolicySet, now: float) -> PolicyDecision | None:
-        """Why this writer may not change the value, or None if it may."""
-        return next((each for each in self.decisions(writer, policies, now) if each.access is Access.VIOLATION), None)
+        """Returns the reason that this writer may not change the value, or None if it may."""
+        answer = self.ask(writer, policies, now)
+        return answer.decisive if answer.is_violation else None
 
 
 def writer_as(user: str, manager: str) -> Writer:
@@ -101,6 +148,18 @@ def survey(resource: Resource, stored: Object, policies: Sequence[Policy] = (), 
             yield from visit(child, whole)
 
     return list(visit(_diff(resource, stored, stored, managed, policies), None))
+
+
+def absent(stored: Object, path: Path, policies: Sequence[Policy], now: float) -> Owned:
+    """Returns a field that the object lacks, with those who may put it back. `policies` are those that match."""
+    scope: RuleScope | None = _scope(tuple(policies))
+    for element in path:
+        item = content(element) if is_item(element) else None
+        scope = scope and scope.child(element, item, item)
+    rules = dict(scope.rules) if scope else {}
+    removal = recorded(stored).get(field_id(path), FREE)
+    is_recent = any(steps.is_recent(removal, policy, now) for policy in rules)
+    return Owned(path, MISSING, FieldKind.LEAF, removal if is_recent else FREE, [], None, rules)
 
 
 def compared(resource: Resource, meant: Object, stored: Object, policies: Sequence[Policy] = ()) -> FieldChange:

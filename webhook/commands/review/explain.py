@@ -9,16 +9,15 @@ from msgspec import Struct
 from webhook.admission.decision import Decision
 from webhook.admission.envelope import Envelope
 from webhook.admission.field_decision import FieldDecision, Outcome
-from webhook.admission.messages import describe
 from webhook.admission.review import Request
 from webhook.commands.common.values import shown_path, shown_value
 from webhook.commands.review.notes import notes
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path, is_item
 from webhook.fields.values import MISSING
-from webhook.ownership.owners import Grade, Role
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Action, Policy, Resource
+from webhook.policy.reasons import why, why_unchecked
 from webhook.policy.scope import RuleScope
 from webhook.policy.steps import Access, Basis, PolicyDecision
 from webhook.simulator.fieldsets import Branch, compare, fields_of
@@ -69,7 +68,10 @@ def explain(request: Request, decision: Decision, policies: PolicySet, now: floa
     envelope, user = Envelope(request), request.user_info
     matching = tuple(policy for policy in policies if policy.name in decision.policies)
     restricting = policies.restricting(matching, user.username, user.groups or (), now)
-    unchecked = {policy: _why_unchecked(policy, request, policies, now) for policy in set(matching) - restricting}
+    unchecked = {
+        policy: why_unchecked(policy, user.username, user.groups or (), policies, now)
+        for policy in set(matching) - restricting
+    }
     decided = list(_worth_telling(decision.fields))
     if envelope.is_create or envelope.is_deleting:  # few rules look at such a write
         decided = [field for field in decided if field.by_policy]
@@ -120,7 +122,7 @@ def _report(field: FieldDecision, decision: Decision, envelope: Envelope, unchec
     if field.decisive and field.decisive not in by_policy:
         by_policy = [*by_policy, field.decisive]
     reasons = [_reason(each, each is field.decisive, envelope.request.user_info.username) for each in by_policy]
-    unchecked = {p: why for p, why in unchecked.items() if all(each.policy is not p for each in by_policy)}
+    unchecked = {p: text for p, text in unchecked.items() if all(each.policy is not p for each in by_policy)}
     reasons += [Reason(p.name, rule.number, unchecked[p]) for p, rule in change.scope.rules.items() if p in unchecked]
     path = shown_path(resource, change.path, whole.path)
     old, new = (_value(resource, change.path, value) for value in (change.old, change.new))
@@ -140,51 +142,7 @@ def _reason(each: PolicyDecision, decisive: bool, user: str) -> Reason:
     basis = each.reported_basis
     step = _STEPS.index(basis) + 1 if basis in _STEPS else None
     rule = each.rule.number if each.rule else None
-    why = _why(each, user)
-    if each.access is Access.EXEMPTED:
-        why += ", but the writer is exempt" + (f": {each.reason}" if each.reason else "")
-    return Reason(each.policy.name, rule, why, step, str(basis), each.access.name.lower(), decisive)
-
-
-def _why(each: PolicyDecision, user: str) -> str:
-    owners, allowed = describe(each.owners), each.access is Access.ALLOWED
-    match each.basis:
-        case Basis.SHARED:
-            return "anyone may write it"
-        case Basis.TOGETHER:
-            return "it goes together with a field that is stripped"
-        case Basis.ITEM:
-            return "the writer may remove the item or the unit that holds it"
-        case Basis.VERSION:
-            return f"the claim of {owners} is in another version, whose paths cannot be compared"
-        case Basis.DECLARED if allowed:
-            return "the writer is a declared owner"
-        case Basis.DECLARED:
-            return f"only {owners} may write it" if owners else "it is read-only"
-        case Basis.UNATTRIBUTED:
-            return f"nothing shows that the writer is {owners}"
-        case Basis.ADDED if owners:
-            return f"it was removed a short while ago, and {'' if allowed else 'only '}{owners} may put it back"
-    if each.access is Access.CONTESTED:
-        return f"it is contested between {owners}"
-    if not owners:
-        return "a new field is free" if each.basis is Basis.ADDED else "it has no owner"
-    if not allowed:
-        is_kept = each.policy.keeps_hot_fixes and each.owners[0].role is Role.UNRESTRICTED
-        return f"it belongs to {owners}" + (", whose hot fix is kept until it is released" if is_kept else "")
-    if each.known_as and user != each.known_as.user != "" and each.policy.are_one_writer(each.known_as.user, user):
-        return f"the writer is in a team with an owner: {owners}"
-    grade = f"a {each.grade.name.lower()}" if each.grade >= Grade.PRESUMED else "an"
-    return f"the writer is {grade} owner: {owners}"
-
-
-def _why_unchecked(policy: Policy, request: Request, policies: PolicySet, now: float) -> str:
-    user, groups = request.user_info.username, request.user_info.groups or ()
-    if policy.exempts(user, groups, now):
-        return "the writer is exempt"
-    if policies.is_control_plane(user):
-        return "the control plane is restricted only by its exact name"
-    return "the policy does not restrict the writer"
+    return Reason(each.policy.name, rule, why(each, user), step, str(basis), each.access.name.lower(), decisive)
 
 
 def _undecided(request: Request, decided: list[FieldDecision], scope: RuleScope, shape: Shape) -> Iterator[FieldReport]:

@@ -1,0 +1,177 @@
+"""The one rule for a field: may this writer add, change or remove it, by each policy that covers it?
+
+The webhook asks here, and so does every command that predicts the webhook, through `survey`. In order:
+
+1. A policy has no say if it does not restrict the writer. On a CREATE only a rule with `onCreate` has one.
+2. The five steps of `steps.py` find whether the writer is an owner.
+3. Bookkeeping locks nobody out, unless a rule names the key exactly.
+4. A violation by a writer whose exemption has an end or a reason is let through, and logged.
+
+`reasons.py` puts an answer into words.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from enum import StrEnum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.fields.changes import ManagerId
+from webhook.fields.paths import Path
+from webhook.ownership import managers
+from webhook.ownership.owners import Owner, Ownership
+from webhook.ownership.writer import Writer
+from webhook.policy import steps
+from webhook.policy.catalog import PolicySet
+from webhook.policy.known import anyone_may_set
+from webhook.policy.model import Policy, Rule, Subject
+from webhook.policy.steps import Access, Basis, PolicyDecision
+
+
+class Verb(StrEnum):
+    ADD = auto()
+    CHANGE = auto()
+    """Moving a claim on the field counts as changing it."""
+    REMOVE = auto()
+
+
+class Via(StrEnum):
+    """The kind of request."""
+
+    UPDATE = auto()
+    CREATE = auto()
+    SCALE = auto()
+
+
+class Field(Struct, frozen=True, gc=False):
+    """A field as it is stored before the write."""
+
+    path: Path
+    rules: dict[Policy, Rule]
+    """Each covering policy's rule for it."""
+    ownership: Ownership
+    """Its owners. If it is absent, these are the owners at its removal, if that was recent."""
+    claims: frozenset[ManagerId] = frozenset()
+
+
+class Attempt(Struct, frozen=True, gc=False):
+    """What a writer does to one field. Only the webhook knows the last three facts, which are about the whole write."""
+
+    writer: Writer
+    verb: Verb
+    via: Via = Via.UPDATE
+    waived: Collection[Policy] = ()
+    """The policies by which the writer may remove the list item that holds the field."""
+    incomparable: tuple[Owner, ...] = ()
+    """The managers that lose a claim by this write, in a version of the resource whose paths differ."""
+    was_caught: bool = False
+    """/mutate saw the writer's name, found a violation and put the claims back, which hides the name from /validate."""
+
+
+class Standing(Struct, frozen=True, gc=False):
+    """How the policies treat one user at one time, whatever the field."""
+
+    restricting: set[Policy]
+    excusing: dict[Policy, Subject]
+    """The policies that would restrict the user, but for an exemption that has an end or a reason."""
+    is_control_plane: Callable[[str], bool]
+    now: float
+
+    def checks(self, policy: Policy) -> bool:
+        return policy in self.restricting or policy in self.excusing
+
+
+def standing_of(
+    user: str, groups: tuple[str, ...], among: Collection[Policy], policies: PolicySet, now: float
+) -> Standing:
+    excusing = {
+        policy: excuse
+        for policy in among
+        if policy.exempt and (excuse := policy.excuse(user, groups, now, policies.is_control_plane(user)))
+    }
+    return Standing(policies.restricting(among, user, groups, now), excusing, policies.is_control_plane, now)
+
+
+def judge_field(
+    field: Field, attempt: Attempt, standing: Standing, among: Iterable[Policy] | None = None
+) -> list[PolicyDecision]:
+    """Returns the answer of each policy that has a say. `among` narrows the policies that are asked."""
+    decisions = []
+    for policy in field.rules if among is None else among:
+        rule = field.rules[policy]
+        if not standing.checks(policy) or not is_judged(policy, rule, attempt):
+            continue
+        decision = _by_the_steps(policy, rule, field, attempt, standing.now)
+        if decision.access is not Access.ALLOWED:
+            decision = _allowing_for_bookkeeping(decision, field, attempt, standing)
+        decisions += unless_exempt(decision, standing)
+    return decisions
+
+
+def is_judged(policy: Policy, rule: Rule, attempt: Attempt) -> bool:
+    """A CREATE is judged only by a rule that asks for it, and a restorer's never."""
+    if attempt.via is not Via.CREATE:
+        return True
+    return rule.on_create and not policy.restores(attempt.writer.user, attempt.writer.groups)
+
+
+def unless_exempt(decision: PolicyDecision, standing: Standing) -> list[PolicyDecision]:
+    """Of an exempt writer, only what would have been a violation is of interest."""
+    excuse = standing.excusing.get(decision.policy)
+    if excuse is None:
+        return [decision]
+    if decision.access is Access.VIOLATION:
+        return [replace(decision, access=Access.EXEMPTED, reason=excuse.reason)]
+    return []
+
+
+def _by_the_steps(policy: Policy, rule: Rule, field: Field, attempt: Attempt, now: float) -> PolicyDecision:
+    declared = steps.declared(policy, field.rules, attempt.writer)
+    if policy in attempt.waived:
+        is_unclaimed = attempt.verb is not Verb.ADD and not field.claims and not field.ownership.owners
+        if declared is None or is_unclaimed:
+            return PolicyDecision(Access.ALLOWED, Basis.ITEM, policy, rule)
+    return declared or by_ownership(policy, rule, field, attempt, now)
+
+
+def by_ownership(policy: Policy, rule: Rule | None, field: Field, attempt: Attempt, now: float) -> PolicyDecision:
+    """Steps 2 to 5, which decide where no rule declares anything. A list item around covered fields has no rule."""
+    writer = attempt.writer
+    if attempt.verb is Verb.ADD:
+        return steps.added(policy, rule, field.ownership, writer, now)
+    ownership = steps.seen_by(policy, field.ownership, field.claims)
+    if not ownership.owners and attempt.incomparable:
+        return PolicyDecision(Access.UNATTRIBUTED, Basis.VERSION, policy, rule, attempt.incomparable)
+    decision = steps.owned(policy, rule, ownership, writer)
+    if attempt.via is Via.SCALE and decision.access is not Access.ALLOWED:
+        # /scale shows no record, so another name proves nothing: it may be a recorded owner's.
+        return steps.unattributed(policy, rule, ownership.owners)
+    if attempt.was_caught and decision.access is Access.UNATTRIBUTED:
+        return replace(decision, access=Access.VIOLATION, basis=Basis.OBSERVED)
+    return decision
+
+
+def _allowing_for_bookkeeping(
+    decision: PolicyDecision, field: Field, attempt: Attempt, standing: Standing
+) -> PolicyDecision:
+    """Anyone may set a restart's mark.
+
+    A writer that omits such a mark, or a field that the control plane alone wrote, never knew of it. The field is put
+    back, and the rest of the write stands.
+    """
+    if decision.rule and decision.rule.names_exactly(field.path):
+        return decision
+    is_open = anyone_may_set(field.path)
+    if attempt.verb is not Verb.REMOVE:
+        return PolicyDecision(Access.ALLOWED, Basis.SHARED, decision.policy, decision.rule) if is_open else decision
+    is_control_plane = standing.is_control_plane
+    if is_open or (_is_the_control_planes(field.ownership, standing) and not is_control_plane(attempt.writer.user)):
+        return replace(decision, access=Access.VIOLATION, known_as=None, put_back=True)
+    return decision
+
+
+def _is_the_control_planes(ownership: Ownership, standing: Standing) -> bool:
+    return bool(ownership.owners) and all(
+        standing.is_control_plane(owner.user) if owner.user else owner.manager in managers.CONTROL_PLANE
+        for owner in ownership.owners
+    )
