@@ -123,13 +123,13 @@ def test_entry_by_entry_gives_the_same_values_texts_and_refusals_as_a_full_parse
 def test_the_parser_sees_no_entry_twice(monkeypatch, value):
     jobs = [f"- name: job-{n}\n  every: {value}\n" for n in range(500)]
     old, new = "top: 1\njobs:\n" + "".join(jobs), "top: 1\njobs:\n" + "".join([*jobs[:9], *jobs[10:], "- name: own\n"])
-    parsed = []
-    monkeypatch.setattr(yaml_events, "_LOADER", lambda text: parsed.append(text) or yaml.CSafeLoader(text))
+    parsed, loader = [], yaml.CSafeLoader
+    monkeypatch.setattr(yaml, "CSafeLoader", lambda text: parsed.append(text) or loader(text))
     documents = Documents(SPLIT, encoded=False)
     versions = documents.read(old), documents.read(new)
     wanted = {"top": 1, "jobs": [*versions[0].value["jobs"], {"name": "own"}]}
     assert documents.write(*versions, wanted) == old + "- name: own\n"
-    assert "".join(parsed).count("job-") == (0 if value == "30s" else 500)
+    assert "".join(parsed).count("job-") == 500
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ class _RepeatedKeyError(FileError):
     pass
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+class _Loader(yaml.CSafeLoader):
     """Times stay text, as they do in Kubernetes."""
 
 

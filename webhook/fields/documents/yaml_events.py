@@ -1,6 +1,6 @@
 """Builds a YAML document's elements from the parser's events, so that a limit stops it early."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import yaml
@@ -20,7 +20,6 @@ from webhook.fields.documents.tree import indent_at
 from webhook.fields.documents.yaml_scalars import IMPLICIT, NEUTRAL_TAGS, TYPED, plain_value, typed_value
 from webhook.fields.documents.yaml_tree import MAX_ENTRY_DEPTH, EntryRun, YamlElement, is_merge
 
-_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLACEHOLDER = "x"
 _EVENTS_A_PAYMENT = 500
 _STEPS_TO_START = 8
@@ -29,11 +28,9 @@ _STEPS_TO_START = 8
 class EventReader:
     """Reads `text[start:end]`. In the place of each of the `runs`, the parser gets one short entry."""
 
-    def __init__(
-        self, text: str, start: int, end: int, budget: Budget, runs: Sequence[EntryRun] = (), depth: int = MAX_DEPTH
-    ) -> None:
-        self.text, self.budget, self.max_depth = text, budget, depth
-        self.values = 0
+    def __init__(self, text: str, start: int, end: int, budget: Budget, runs: Sequence[EntryRun] = ()) -> None:
+        self.text = text
+        self.budget = budget
         self.offset = start
         """From a position in what the parser gets to the same place in `text`."""
         self.anchors: dict[str, YamlElement] = {}
@@ -46,7 +43,7 @@ class EventReader:
         for run in runs:
             pieces += [text[start : run.start], _placeholder(run)]
             start = run.following
-        self.next_event = _LOADER("".join([*pieces, text[start:end]])).get_event
+        self.next_event: Callable[[], Any] = yaml.CSafeLoader("".join([*pieces, text[start:end]])).get_event
 
     def read(self) -> YamlElement | None:
         """Raises YAMLError too. Runs for every value of a large document, so the usual cases make no call."""
@@ -72,7 +69,7 @@ class EventReader:
                     element = YamlElement(text, value, start, event.end_mark.index + offset, name, style)
                     values += 1
                 elif kind is MappingStartEvent or kind is SequenceStartEvent:
-                    if len(stack) >= self.max_depth:
+                    if len(stack) >= MAX_DEPTH:
                         raise UnreadableError(TOO_DEEP)
                     stack.append((event, offset, has_runs, found))
                     found, has_runs = [], False
@@ -117,7 +114,6 @@ class EventReader:
             raise TooLargeError(TOO_MANY_VALUES)
         if self.runs:
             raise UnreadableError("lines that look like entries lie within a scalar")
-        self.values = values
         return top[0] if top and top[0].value is not None else None
 
     def _next_placeholder(self) -> int:
@@ -144,7 +140,7 @@ class EventReader:
             raise UnreadableError(f"an alias has no finished anchor (line {event.start_mark.line + 1})")
         weight, height = self._extent(target)
         self._expand(weight, "aliases")
-        if depth + height > self.max_depth:
+        if depth + height > MAX_DEPTH:
             raise UnreadableError(TOO_DEEP)
         start, end = event.start_mark.index + self.offset, event.end_mark.index + self.offset
         element = YamlElement(self.text, target.value, start, end, target.name, linked=True)

@@ -16,9 +16,9 @@ import yaml
 
 from webhook.fields.documents.limits import MAX_VALUES, TOO_DEEP, Budget, TooLargeError, UnreadableError
 from webhook.fields.documents.tree import Element, Member, Pair
+from webhook.fields.documents.yaml_entries import OTHER_BREAKS, summaries
 from webhook.fields.documents.yaml_events import EventReader
-from webhook.fields.documents.yaml_simple import SimpleEntries
-from webhook.fields.documents.yaml_tree import MAX_ENTRY_DEPTH, EntryRun, EntrySummary
+from webhook.fields.documents.yaml_tree import EntryRun, EntrySummary
 
 LARGE = 4000
 """A document or an entry with this many characters is cut into its entries."""
@@ -30,12 +30,9 @@ _CHARACTERS_A_STEP = 256
 _LINES_A_STEP = 4
 _STEPS_A_RUN = 8
 
-_OTHER_BREAKS = "\x85\u2028\u2029\ufeff"
-_CONTENT = rf"[^ \t\r\n#{_OTHER_BREAKS}]"
+_CONTENT = rf"[^ \t\r\n#{OTHER_BREAKS}]"
 _FIRST_ENTRY = re.compile(rf"^(?!---|%)( *+)(?:(-[ \r\n])|{_CONTENT})", re.MULTILINE)
 _BLOCK_SCALAR = re.compile(r"[^\n#]*[|>][-+0-9]*+ *+[#\r\n]")
-_NOT_ALONE = re.compile(rf"[&*](?<![^\s\[{{,].)\S|\?(?<!\S.)(?!\S)|\r(?!\n|\Z)|[{_OTHER_BREAKS}]")
-"""What may be an anchor, an alias or an explicit key, and line breaks that the cutting does not see."""
 
 
 def read_yaml(text: str) -> Element | None:
@@ -43,12 +40,12 @@ def read_yaml(text: str) -> Element | None:
 
 
 class YamlReader:
-    """For the versions of one document."""
+    """Reads the versions of one document, and remembers the entries that they share."""
 
     def __init__(self, budget: Budget) -> None:
-        self._budget, self._simple = budget, SimpleEntries(budget)
+        self._budget = budget
         self._entries: dict[tuple[int, bool], dict[str, EntrySummary | None]] = {}
-        """By indentation, whether they are items, and text. None for a text that is no entry by itself."""
+        """The entries read so far, by indentation and whether they are items, and then by text."""
 
     def read(self, text: str) -> Element | None:
         start, directives = int(text.startswith("\ufeff")), text.count("%TAG")
@@ -83,9 +80,8 @@ class YamlReader:
         starts = list(accumulate([len(piece) + 1 for piece in pieces], initial=start + first.start()))
         known = self._entries.setdefault((indent, is_list), {})
         opening = re.compile(rf" {{{indent}}}" + (r"-(?![^ \r\n])" if is_list else r"(?!-(?![^ \t\r\n]))[^ ]")).match
-        for piece in pieces:
-            if len(piece) < LARGE and piece not in known:
-                known[piece] = (self._simple.read(piece) or self._parse(piece, indent)) if opening(piece) else None
+        unread = [piece for piece in pieces if len(piece) < LARGE and piece not in known and opening(piece)]
+        known.update(summaries(unread, self._budget))
         entries = list(map(known.get, pieces))
         if not body.endswith("\n"):
             entries[-1] = None
@@ -107,23 +103,6 @@ class YamlReader:
     def _run(self, text: str, entries: list[EntrySummary], starts: list[int], following: int) -> EntryRun:
         end, parse = starts[-1] + entries[-1].length, partial(_parse_member, text, self._budget)
         return EntryRun(text, None, starts[0], end, entries=entries, starts=starts, following=following, parse=parse)
-
-    def _parse(self, piece: str, indent: int) -> EntrySummary | None:
-        if _NOT_ALONE.search(piece):
-            return None
-        try:
-            reader = EventReader(piece + "\n", 0, len(piece) + 1, self._budget, depth=MAX_ENTRY_DEPTH)
-            root = reader.read()
-            members = root.members() if root and root.start == indent and not (root.opened or root.linked) else []
-        except (yaml.YAMLError, UnreadableError):
-            self._budget.spend(_STEPS_A_RUN + len(piece) // 2)  # the events before the error have not been paid for
-            return None
-        if not root or len(members) != 1:
-            return None
-        [member] = members
-        if member.start or (member.key and (member.name is None or member.key.start != indent)):
-            return None
-        return EntrySummary(member.name, member.element.value, reader.values - 1, member.end)
 
 
 def _parse_member(text: str, budget: Budget, member: Member) -> Pair:
