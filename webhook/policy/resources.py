@@ -2,47 +2,40 @@
 
 import difflib
 import re
+from importlib.resources import files
+
+import msgspec
 
 from webhook.errors import UserError
 from webhook.policy.model import Resource
 
-# Each word is a resource; after a colon come its short names.
-_BY_GROUP = {
-    "": "configmaps:cm endpoints:ep events:ev limitranges:limits namespaces:ns nodes:no persistentvolumeclaims:pvc "
-    "persistentvolumes:pv pods:po podtemplates replicationcontrollers:rc resourcequotas:quota secrets "
-    "serviceaccounts:sa services:svc",
-    "admissionregistration.k8s.io": "mutatingadmissionpolicies mutatingadmissionpolicybindings "
-    "mutatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings "
-    "validatingwebhookconfigurations",
-    "apiextensions.k8s.io": "customresourcedefinitions:crd:crds",
-    "apiregistration.k8s.io": "apiservices",
-    "apps": "controllerrevisions daemonsets:ds deployments:deploy replicasets:rs statefulsets:sts",
-    "autoscaling": "horizontalpodautoscalers:hpa",
-    "batch": "cronjobs:cj jobs",
-    "certificates.k8s.io": "certificatesigningrequests:csr clustertrustbundles podcertificaterequests",
-    "coordination.k8s.io": "leasecandidates leases",
-    "discovery.k8s.io": "endpointslices",
-    "events.k8s.io": "events",
-    "flowcontrol.apiserver.k8s.io": "flowschemas prioritylevelconfigurations",
-    "networking.k8s.io": "ingressclasses ingresses:ing ipaddresses networkpolicies:netpol servicecidrs",
-    "node.k8s.io": "runtimeclasses",
-    "policy": "poddisruptionbudgets:pdb",
-    "rbac.authorization.k8s.io": "clusterrolebindings clusterroles rolebindings roles",
-    "resource.k8s.io": "deviceclasses resourceclaims resourceclaimtemplates resourceslices",
-    "scheduling.k8s.io": "priorityclasses:pc",
-    "storage.k8s.io": "csidrivers csinodes csistoragecapacities storageclasses:sc volumeattachments "
-    "volumeattributesclasses",
+BUILT_IN_KINDS = files(__package__).joinpath("builtin.json")
+"""The kinds that the API server serves, by "apiVersion Kind". `python -m tools.distil` writes the file."""
+
+
+class _Names(msgspec.Struct):
+    """The part of a built-in kind that names its resource. The simulator reads the rest too."""
+
+    group: str
+    plural: str
+    short_names: tuple[str, ...] = ()
+
+
+_BUILT_IN = {
+    Resource(kind.group, kind.plural): kind.short_names
+    for kind in msgspec.json.decode(BUILT_IN_KINDS.read_bytes(), type=dict[str, _Names]).values()
 }
+_GROUPS = {resource.group for resource in _BUILT_IN}
 SPELLINGS = {
-    spelling: Resource(group, word.partition(":")[0])
-    for group, words in reversed(_BY_GROUP.items())
-    for word in words.split()
-    for spelling in word.split(":")
+    spelling: resource
+    for resource in sorted(_BUILT_IN, reverse=True)
+    for spelling in (resource.name, *_BUILT_IN[resource])
 }
-_BUILT_IN = {Resource(group, word.partition(":")[0]) for group, words in _BY_GROUP.items() for word in words.split()}
+"""Each built-in resource by its plural and its short names. The core group wins a name that two groups have."""
+
 _NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _VERSIONED_GROUPS = ("edp.epam.com",)
-"""Their real names start with a version, as `v1.edp.epam.com` does."""
+"""The real names of these groups start with a version, as `v1.edp.epam.com` does."""
 
 _REFUSED = {
     Resource("", "events"): "events are written too often, and Fieldkeeper writes some",
@@ -50,12 +43,12 @@ _REFUSED = {
     Resource("coordination.k8s.io", "leases"): "a delayed lease costs a node or a leader its place",
     Resource("fieldkeeper.dev", "ownershipreports"): "Fieldkeeper writes these, so it would judge its own reports",
     Resource("fieldkeeper.dev", "ownershippolicies"): "a policy could keep itself from being corrected",
-    **{r: "the API server calls no webhook for it" for r in _BUILT_IN if r.group == "admissionregistration.k8s.io"},
 }
+_NEVER_ADMITTED = "admissionregistration.k8s.io"
 
 
 def is_built_in(resource: Resource) -> bool:
-    return resource.group in _BY_GROUP
+    return resource.group in _GROUPS
 
 
 def parse_resource(text: str) -> Resource:
@@ -63,28 +56,37 @@ def parse_resource(text: str) -> Resource:
         raise UserError(f'"{text}": wildcards are not taken; name each resource')
     name, _, group = text.partition(".")
     resource = Resource(group, name)
-    if resource in _REFUSED:
-        raise UserError(f"a policy on {resource} is refused: {_REFUSED[resource]}")
+    if cause := _why_refused(resource):
+        raise UserError(f"a policy on {resource} is refused: {cause}")
     if resource in _BUILT_IN and str(resource) == text:
         return resource
     if "/" in text:
         raise UserError(f'"{text}": subresources are implied, and no version is named{_hint(text)}')
     right = _without_version(resource)
-    if right and (right.group in _BY_GROUP or "." not in right.group or right in _REFUSED):
+    if right and (right.group in _GROUPS or "." not in right.group or right in _REFUSED):
         raise UserError(f'"{text}" names a version; did you mean "{right}"?')
     # A custom resource's group has a dot. A later Kubernetes may add to its own groups, under a name unlike the rest.
-    if _NAME.fullmatch(text) and "." in group and not (group in _BY_GROUP and _closest(name, group, 0.8)):
+    if _NAME.fullmatch(text) and "." in group and not (group in _GROUPS and _closest(name, group, 0.8)):
         return resource
     hint = _hint(text) or "; write the lower-case plural and the group, as in widgets.example.com"
     raise UserError(f'unknown resource "{text}"{hint}')
 
 
+def _why_refused(resource: Resource) -> str:
+    if resource.group == _NEVER_ADMITTED:
+        return "the API server calls no webhook for it"
+    return _REFUSED.get(resource, "")
+
+
 def look_alike(resource: Resource) -> Resource | None:
-    """What a custom resource may be a slip for: a built-in one that is nearly spelt so, or itself with no version."""
+    """Returns what a custom resource may be a slip for: a built-in one spelt alike, or itself with no version."""
     if (right := _without_version(resource)) and right.group not in _VERSIONED_GROUPS:
         return right
-    near = [] if is_built_in(resource) else difflib.get_close_matches(str(resource), map(str, _BUILT_IN), 1, 0.92)
-    return parse_resource(near[0]) if near and near[0] not in map(str, _REFUSED) else None
+    if is_built_in(resource):
+        return None
+    allowed = {str(each): each for each in _BUILT_IN if not _why_refused(each)}
+    near = difflib.get_close_matches(str(resource), allowed, 1, 0.92)
+    return allowed[near[0]] if near else None
 
 
 def _without_version(resource: Resource) -> Resource | None:
@@ -104,7 +106,7 @@ def _closest(name: str, group: str | None, cutoff: float) -> Resource | None:
 def _hint(text: str) -> str:
     lower = text.lower()
     name, _, group = lower.partition(".")
-    if "." in group and group not in _BY_GROUP and "/" not in text:
+    if "." in group and group not in _GROUPS and "/" not in text:
         return f'; did you mean "{lower}"?' if _NAME.fullmatch(lower) else ""
     found = (_closest(word.partition(".")[0], None, 0.75) for word in (name, *lower.split("/")))
     return next((f'; did you mean "{resource}"?' for resource in found if resource), "")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from webhook.errors import UserError
 from webhook.policy.model import Resource
-from webhook.policy.resources import is_built_in
+from webhook.policy.resources import BUILT_IN_KINDS, is_built_in
 from webhook.simulator.managed import read_entries
 from webhook.simulator.shapes import Shape, from_schema, with_claims
 from webhook.text import did_you_mean
@@ -33,6 +32,7 @@ class Kind(Struct, frozen=True, omit_defaults=True):
     shape: Shape = Shape()
     scale_path: tuple[str, ...] = ()
     """By its CRD, if that is known."""
+    short_names: tuple[str, ...] = ()
 
     @property
     def resource(self) -> Resource:
@@ -42,7 +42,7 @@ class Kind(Struct, frozen=True, omit_defaults=True):
 @cache
 def built_in_kinds() -> dict[str, Kind]:
     """By "apiVersion Kind", without the shape of their metadata. `distil` writes the file."""
-    return msgspec.json.decode(files(__package__).joinpath("builtin.json").read_bytes(), type=dict[str, Kind])
+    return msgspec.json.decode(BUILT_IN_KINDS.read_bytes(), type=dict[str, Kind])
 
 
 def kind_of(
