@@ -50,6 +50,7 @@ def _locations(diagnostic: Diagnostic) -> list[dict[str, Any]]:
     if diagnostic.file in ("", STANDARD_INPUT):
         return []
     # Code scanning finds a file by its path in the repository, which is where a pipeline runs.
-    path, here = Path(os.path.abspath(diagnostic.file)), Path.cwd()
+    path = Path(os.path.abspath(diagnostic.file))
+    here = Path.cwd()
     uri = quote(os.fsencode(path.relative_to(here).as_posix())) if path.is_relative_to(here) else path.as_uri()
     return [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": diagnostic.line or 1}}}]

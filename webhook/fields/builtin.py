@@ -146,7 +146,8 @@ _CRON_JOB: Table = [
 
 _PORTS = "ports[port,protocol=TCP]"
 _ADDRESSES = "clusterIP|clusterIPs|ipFamilies|ipFamilyPolicy"
-_WITH_ADDRESS, _WITH_NODE_PORTS = ["ClusterIP", "NodePort", "LoadBalancer"], ["NodePort", "LoadBalancer"]
+_WITH_ADDRESS = ["ClusterIP", "NodePort", "LoadBalancer"]
+_WITH_NODE_PORTS = ["NodePort", "LoadBalancer"]
 _BY_SERVICE_TYPE = {
     "externalName": ["ExternalName"],
     f"{_ADDRESSES}|internalTrafficPolicy": _WITH_ADDRESS,

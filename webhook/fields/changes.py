@@ -20,7 +20,7 @@ class ManagerId(Struct, frozen=True, gc=False):
     operation: str = "Update"
     subresource: str = ""
     api_version: str = ""
-    """Empty for an Apply, which keeps its entry from one version to the next."""
+    """This is empty for an Apply, which keeps its entry from one version to the next."""
 
 
 class Scope(Protocol):
@@ -36,13 +36,13 @@ class Scope(Protocol):
     """The keys by which a deeper rule picks items here."""
 
     def child(self, element: str, old: Any, new: Any) -> Self | None:
-        """None if no rule covers anything there."""
+        """Returns the scope one step down, or None if no rule covers anything there."""
 
     def split_below(self, depth: int) -> Split | None:
-        """That of a rule which covers this place by a path of more than `depth` steps."""
+        """Returns the split of a rule that covers this place by a path of more than `depth` steps."""
 
     def parts(self) -> Self:
-        """The scope of the rules that look inside this value."""
+        """Returns the scope of only those rules that look inside this value."""
 
 
 S = TypeVar("S", bound=Scope)
@@ -106,7 +106,7 @@ class Change(Struct, Generic[S], eq=False, gc=False):
         return "changed" if self.differs and self.kind is not FieldKind.ITEM else "claimed"
 
     def fields(self) -> "Iterator[Change[S]]":
-        """The fields at and below this change, but for the parts of split values."""
+        """Yields the fields at and below this change. It does not go into split values."""
         pending = [self]
         while pending:
             change = pending.pop()

@@ -47,14 +47,14 @@ class Constraint:
         yield from ()
 
     def is_broken(self, struct: Any) -> bool:
-        """As far as one version alone shows."""
+        """Says whether one version of the struct, seen alone, breaks the constraint."""
         return False
 
     def switch(self, old: Any, new: Any) -> Switch | None:
         return None
 
     def defaults(self, old: Any, new: Any) -> Iterator[Path]:
-        """Where `new` has a default, or omits one that `old` has."""
+        """Yields the paths at which `new` has a default, or omits a default that `old` has."""
         yield from ()
 
 
@@ -71,7 +71,7 @@ class Tagged(Constraint):
         return next(iter(find(struct, self.tag).values()), self.default)
 
     def _dropped(self, old: Any, new: Any) -> list[Path]:
-        """The fields of `old` that `new` lacks, and that its tag would not allow."""
+        """Returns the fields of `old` that `new` lacks, and that the tag of `new` would not allow."""
         before, after = self._tag(old), self._tag(new)
         places = [place for place, tags in self.only.items() if _allows(before, tags) and not _allows(after, tags)]
         return [path for place in places for path in sorted(find(old, place).keys() - find(new, place).keys())]
@@ -159,7 +159,7 @@ class Follows(Constraint):
 
 @dataclass(frozen=True)
 class Defaults(Constraint):
-    """MISSING stands for a value that is allocated, which the API server carries over after admission."""
+    """Fields with their defaults. MISSING marks an allocated value, which the API server itself carries over."""
 
     values: Mapping[str, Any]
 
@@ -177,7 +177,8 @@ class Has:
     """The field is there, with one of the values if any are given."""
 
     def __init__(self, place: str, *values: Any) -> None:
-        self.place, self.values = place, values
+        self.place = place
+        self.values = values
 
     def paths(self, struct: Any) -> list[Path]:
         found = find(struct, self.place).items()
@@ -199,7 +200,7 @@ class Lacks(Has):
 
 
 class Never(Constraint):
-    """These do not all hold at once."""
+    """Conditions that must not all hold at once."""
 
     def __init__(self, *conditions: Has) -> None:
         self.conditions = conditions
@@ -220,7 +221,7 @@ def required(names: str) -> list[Constraint]:
 
 @dataclass(frozen=True)
 class Compared(Constraint):
-    """Numbers or quantities. If `high` ends in `*`, each field is compared with its namesake there."""
+    """One number or quantity is bounded by another. If `high` ends in `*`, fields of one name are compared."""
 
     low: str
     high: str
@@ -230,9 +231,11 @@ class Compared(Constraint):
         return tuple(low[-1] if key == "*" else f"f:{key}" for key in self.high.split("."))
 
     def _broken(self, struct: Any) -> set[Path]:
-        highs, broken = find(struct, self.high), set()
+        highs = find(struct, self.high)
+        broken = set()
         for path, low in find(struct, self.low).items():
-            amount, bound = _amount(low), _amount(highs[self._bound(path)]) if self._bound(path) in highs else inf
+            amount = _amount(low)
+            bound = _amount(highs[self._bound(path)]) if self._bound(path) in highs else inf
             if amount is not None and bound is not None and not self.holds(amount, bound):
                 broken.add(path)
         return broken

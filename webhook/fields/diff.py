@@ -38,12 +38,12 @@ class Walk(Generic[S]):
     open_values: bool = True
     """Whether to look into split values."""
     split: Split | None = None
-    """Set inside a split value, whose own path has `depth` elements."""
+    """This is set while the walk is inside a split value. That value's own path has `depth` elements."""
     depth: int = 0
     room: float = inf
     """How many more fields may be told apart."""
     budget: Budget | None = None
-    """Shared by all split values of a write. Without one, each has its own."""
+    """All split values of a write share this budget. If it is None, each gets its own."""
 
     def compare(self, scope: S, old: dict[str, Any], new: dict[str, Any], was: Claims, now: Claims) -> Change[S]:
         if self.secret:
@@ -82,7 +82,7 @@ class Walk(Generic[S]):
         return change
 
     def _shape(self, path: Path, scope: S, value: Any, was: Claims, now: Claims) -> type | None:
-        """`dict` or `list` for a value whose parts are fields, None for one that is a field."""
+        """Returns `dict` or `list` if the value's parts are fields, or None if it is one field."""
         kind = type(value)
         if kind is dict:
             if self.split is not None:
@@ -108,7 +108,7 @@ class Walk(Generic[S]):
         return change if scope.covered else None
 
     def _inner_split(self, path: Path, scope: S, old: Any, new: Any, split: Split) -> Change[S] | None:
-        """Its parts are parts of the outer split value, so it is no field itself unless it cannot be read."""
+        """Compares a split value inside another. Its parts count as the outer value's, unless it cannot be read."""
         change = Change(path, FieldKind.LEAF, scope, old, new, not same(old, new))
         self._open(change, split)
         if change.note or not change.children:
@@ -117,14 +117,18 @@ class Walk(Generic[S]):
         return change if split.document else change.children[0]
 
     def _open(self, change: Change[S], split: Split) -> None:
-        path, scope, old, new = change.path, change.scope.parts(), change.old, change.new
+        path = change.path
+        scope = change.scope.parts()
+        old = change.old
+        new = change.new
         encoded = self.split is None and (path[0] == "f:binaryData" or (self.secret and path[0] == "f:data"))
         documents = Documents(split, encoded=encoded, budget=self.budget)
         read = documents.read if split.document else partial(split.check_size, budget=self.budget)
         try:
             old_text = read(old)
         except OverBudgetError as error:  # it may well have parts of other owners, so its own is not enough
-            change.kind, change.note = FieldKind.BULK, f"it is one field, since {error}"
+            change.kind = FieldKind.BULK
+            change.note = f"it is one field, since {error}"
             return
         except UnreadableError as error:
             change.note = f"the stored value is one field, since {error}"
@@ -132,7 +136,9 @@ class Walk(Generic[S]):
         try:
             new_text = read(new) if change.differs else old_text
         except UnreadableError as error:
-            change.note, new_text, new = f"the new value is one field, since {error}", None, MISSING
+            change.note = f"the new value is one field, since {error}"
+            new_text = None
+            new = MISSING
         if split.document:
             change.documents = documents, old_text, new_text
             old, new = (text.value if text else MISSING for text in (old_text, new_text))
@@ -145,7 +151,8 @@ class Walk(Generic[S]):
             parts = inside._value(path, scope, old, new, _NOBODY, _NOBODY)
             inside._spend(0)  # a split inside this one may have run out
         except OverBudgetError as error:
-            change.kind, change.note = FieldKind.BULK, f"it is one field, since {error}"
+            change.kind = FieldKind.BULK
+            change.note = f"it is one field, since {error}"
             return
         # A document that is a lone scalar has no parts, and its path is taken by the whole.
         if parts and (parts.kind is not FieldKind.LEAF or inside._shape(path, scope, old, _NOBODY, _NOBODY)):
@@ -188,7 +195,8 @@ class Walk(Generic[S]):
         was, now = _respelt(was), _respelt(now)
         claimed = [{element for tree in side.values() for element in tree if is_item(element)} for side in (was, now)]
         before, after = old if type(old) is list else (), new if type(new) is list else ()
-        change, named_as = Change(path, FieldKind.LIST, scope, old, new, True), []
+        change = Change(path, FieldKind.LIST, scope, old, new, True)
+        named_as = []
         if self.split is None:
             keys = _key_names(claimed[0] | claimed[1])
         else:
@@ -197,7 +205,8 @@ class Walk(Generic[S]):
             if scope.deeper and not keys and before is not after:
                 pairing = pair(before, after, scope, self._spend, by_likeness=named is None)
                 named_as = [before[pairing.old_of[n]] if n in pairing.old_of else item for n, item in enumerate(after)]
-                change.paired, change.note = named is None, AMBIGUOUS if pairing.ambiguous else ""
+                change.paired = named is None
+                change.note = AMBIGUOUS if pairing.ambiguous else ""
         items = change.items = (
             Items(before, keys, claimed[0] or claimed[1]),
             Items(after, keys, claimed[1] | claimed[0], named_as),
@@ -238,13 +247,15 @@ class Walk(Generic[S]):
         change = self._map(path, scope, old, new, was, now)
         if change.kind is FieldKind.BULK:
             return change
-        change.kind, change.keys, change.differs = FieldKind.ITEM, keys, old is MISSING or new is MISSING
+        change.kind = FieldKind.ITEM
+        change.keys = keys
+        change.differs = old is MISSING or new is MISSING
         change.before, change.after = _members(was), _members(now)
         change.children = [child for child in change.children if child.path[-1][2:] not in keys]
         return change
 
     def _spend(self, steps: int) -> None:
-        """For work inside a split value. Raises OverBudgetError."""
+        """Pays for work inside a split value, and raises OverBudgetError if the budget runs out."""
         if self.budget:
             self.budget.spend(steps)
 
@@ -271,7 +282,7 @@ class Walk(Generic[S]):
 
 
 def _noted(change: Change[S]) -> Change[S]:
-    """The message about a part says why the value that holds it is one field."""
+    """Copies a value's note to its parts, so that a message about one says why the value is one field."""
     for part in change.fields() if change.note else ():
         part.note = change.note
     return change
@@ -290,7 +301,7 @@ def _members(claims: Claims) -> frozenset[ManagerId]:
 
 
 def _moved(was: Claims, now: Claims) -> list[str]:
-    """The elements under which some entry's claims differ."""
+    """Returns the elements under which some entry's claims differ."""
     moved: set[str] = set()
     for manager_id in was.keys() | now.keys():
         a, b = was.get(manager_id, {}), now.get(manager_id, {})
@@ -342,10 +353,11 @@ def _why_not_split(split: Split, value: Any) -> str:
 
 
 def _with_string_data(claims: Claims) -> Claims:
-    """Who applies a Secret's `stringData` claims that, though it is `data` that changes."""
+    """Counts claims on a Secret's `stringData` as claims on `data`, which is where the values are stored."""
     merged = dict(claims)
     for manager_id, tree in claims.items():
-        data, text = tree.get("f:data", {}), tree.get("f:stringData")
+        data = tree.get("f:data", {})
+        text = tree.get("f:stringData")
         if text and type(text) is dict and type(data) is dict:
             merged[manager_id] = tree | {"f:data": data | text}
     return merged

@@ -40,12 +40,13 @@ def members(tree: Tree) -> Iterator[Path]:
 
 
 def grafted(tree: Tree | None, source: Tree | None, graft: Graft) -> Tree | None:
-    """The tree with the claims that the graft names as `source` has them. None is the empty set."""
+    """Returns the tree with the claims that the graft names copied from `source`. None is the empty set."""
     if graft.whole:
         return source
     if tree == source:
         return tree
-    children, theirs = subtrees(tree), subtrees(source)
+    children = subtrees(tree)
+    theirs = subtrees(source)
     spelling = {}
     if is_item(next(iter(graft.children), "")):
         spelling = {respelt(element): element for element in (*children, *theirs)}
@@ -79,7 +80,7 @@ def difference(a: Tree | None, b: Tree | None) -> Tree | None:
 
 
 def _node(member: bool, children: dict[str, Tree]) -> Tree | None:
-    """Laid out as the API server does it. It stores these bytes, so another order would make its next no-op a write."""
+    """Builds a node in the API server's own order. Any other order would turn its next no-op into a write."""
     if not children:
         return {} if member else None
     node: Tree = {".": {}} if member else {}

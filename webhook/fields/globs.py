@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def matches(glob: str, text: str) -> bool:
-    """Takes time in proportion to the text. A regular expression would backtrack on a glob with many stars."""
+    """Matches in linear time, where a regular expression would backtrack on a glob with many stars."""
     if "*" not in glob:
         return glob == text
     first, *middle, last = glob.split("*")
@@ -25,5 +25,5 @@ def any_matches(globs: Iterable[str], text: str) -> bool:
 
 
 def regex(glob: str) -> str:
-    """In Go's syntax and with no anchors, for the API server and other tools."""
+    """Turns a glob into a regular expression in Go's syntax, with no anchors."""
     return ".*".join(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", piece) for piece in glob.split("*"))

@@ -37,7 +37,7 @@ class Items:
 
 
 def as_group(value: Any) -> list[Any]:
-    """The items that one of `Items.values` stands for."""
+    """Returns the items that one value of `Items.values` stands for."""
     if value is MISSING:
         return []
     return value if isinstance(value, Duplicates) else [value]
@@ -50,7 +50,7 @@ def _element(item: Any, keys: Sequence[str]) -> str:
 
 
 def _with_defaults(elements: list[str], keys: Sequence[str], claimed: Collection[str]) -> list[str]:
-    """An item that omits a key is claimed under that key's default: the one claim that fits it and no other item."""
+    """Renames each item that omits a key after the one claim that fits it, which has the key's default."""
     unclaimed = set(elements).difference(claimed)
     if not unclaimed:
         return elements

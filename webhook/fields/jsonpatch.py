@@ -8,7 +8,7 @@ Operation = dict[str, Any]
 
 
 def patch_between(source: Any, target: Any, pointer: str = "") -> list[Operation]:
-    """The operations that turn `source` into `target`. What the two share by identity is not looked at."""
+    """Returns the operations that turn `source` into `target`. It skips the objects that both share."""
     operations: list[Operation] = []
     if type(source) is dict and type(target) is dict:
         for key, value in target.items():
@@ -24,5 +24,5 @@ def patch_between(source: Any, target: Any, pointer: str = "") -> list[Operation
 
 
 def escaped(key: str) -> str:
-    """As one step of a JSON Pointer."""
+    """Escapes a key for use as one step of a JSON Pointer."""
     return key.replace("~", "~0").replace("/", "~1")

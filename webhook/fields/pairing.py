@@ -13,21 +13,22 @@ AMBIGUOUS = "the list is one field, since nothing shows which new item is which 
 _NAME: Path = ("f:name",)
 """Kubernetes' convention for what identifies an item."""
 
-_STEPS_AN_ITEM, _CHARACTERS_A_STEP = 2, 3
-"""What pairing costs of the write's budget."""
+_STEPS_AN_ITEM = 2
+_CHARACTERS_A_STEP = 3
+"""These two say what pairing costs of the write's budget."""
 
 _Values = frozenset[tuple[Path, str]]
 
 
 class Pairing(NamedTuple):
     old_of: dict[int, int]
-    """By index: the old item that each new one is, if it is one."""
+    """This maps the index of each paired new item to the index of its old one."""
     ambiguous: bool
 
 
 class _Contents(NamedTuple):
     named: _Values
-    """What a rule's path leads to."""
+    """These are the values that a rule's path leads to."""
     rest: _Values
 
     @property
@@ -38,7 +39,7 @@ class _Contents(NamedTuple):
 def pair(
     olds: Sequence[Any], news: Sequence[Any], scope: Scope, spend: Callable[[int], None], *, by_likeness: bool
 ) -> Pairing:
-    """`scope` is the list's. Without `by_likeness`, an item that differs in the rest is another item."""
+    """Pairs a list's items. Without `by_likeness`, only items that agree in all unnamed fields are paired."""
     spend(_STEPS_AN_ITEM * (len(olds) + len(news)))
     texts = [canonical(item) for item in olds], [canonical(item) for item in news]
     places: dict[str, deque[int]] = {}
@@ -62,11 +63,12 @@ def pair(
 
 class _Pairs:
     def __init__(self, old_of: dict[int, int], olds: dict[int, _Contents], news: dict[int, _Contents]) -> None:
-        self.old_of, self._all = old_of, (olds, news)
+        self.old_of = old_of
+        self._all = (olds, news)
         paired = set(old_of.values())
         self.olds = {index: item for index, item in olds.items() if index not in paired}
         self.news = {index: item for index, item in news.items() if index not in old_of}
-        """Those that are not paired yet."""
+        """`olds` and `news` hold the items that are not paired yet."""
 
     def _join(self, old: int, new: int) -> None:
         self.old_of[new] = old
@@ -78,7 +80,7 @@ class _Pairs:
             self._join(olds[value], news[value])
 
     def join_the_alike(self) -> None:
-        """By values that no other item of their lists has, if all of those agree. Two names are two items."""
+        """Pairs items that share a value which no other item has, unless they have different names."""
         olds, news = (_unique([(v, at) for at, item in side.items() for v in item.rest]) for side in self._all)
         alike = {(olds[value], news[value]) for value in olds.keys() & news.keys()}
         old_of = _unique([(new, old) for old, new in alike])
@@ -88,7 +90,7 @@ class _Pairs:
                 self._join(old, new)
 
     def join_in_order(self) -> None:
-        """If that leaves every named field as it is, the write has changed only the rest."""
+        """Pairs the remaining items by position, if that leaves every named field unchanged."""
         before, after = ([item.named for item in side.values()] for side in (self.olds, self.news))
         if before == after and all(before):
             for old, new in list(zip(self.olds, self.news, strict=True)):
@@ -101,7 +103,7 @@ def _unique(entries: list[tuple[Any, int]]) -> dict[Any, int]:
 
 
 def _contents(items: Sequence[Any], texts: list[str], scope: Scope) -> dict[int, _Contents]:
-    """Of the items that a rule looks into."""
+    """Divides each item that a rule looks into, and returns the results by index."""
     found = {}
     for index, (item, text) in enumerate(zip(items, texts, strict=True)):
         inner = scope.child(f"v:{text}", item, item) if type(item) is dict else None
@@ -111,7 +113,8 @@ def _contents(items: Sequence[Any], texts: list[str], scope: Scope) -> dict[int,
 
 
 def _divided(item: dict[str, Any], scope: Scope) -> _Contents:
-    named, rest = set(), set()
+    named = set()
+    rest = set()
     pending: list[tuple[Path, Any, Scope | None]] = [((), item, scope)]
     while pending:
         path, value, here = pending.pop()

@@ -21,7 +21,7 @@ def is_item(element: str) -> bool:
 
 
 def content(element: str) -> Any:
-    """The keys of a `k:` element or the value of a `v:` one. None if it is damaged."""
+    """Returns the keys of a `k:` element or the value of a `v:` one, or None if its JSON is damaged."""
     try:
         return msgspec.json.decode(element[2:])
     except msgspec.DecodeError:
@@ -29,12 +29,12 @@ def content(element: str) -> Any:
 
 
 def respelt(element: str) -> str:
-    """The one spelling of an element, since an item's JSON can be written in many ways."""
+    """Returns an element's canonical spelling, since an item's JSON can be written in many ways."""
     return element[:2] + canonical(content(element)) if is_item(element) else element
 
 
 def as_text(value: Any) -> str:
-    """A key's value as an item selector spells it."""
+    """Spells the value of an item's key as an item selector does."""
     return value if isinstance(value, str) else canonical(value)
 
 
@@ -43,7 +43,7 @@ def dotted_key(key: str) -> str:
 
 
 def dotted(path: Path) -> str:
-    """The path as a rule takes it."""
+    """Spells a path in the dotted form that a rule takes."""
     text = "".join([dotted_key(element[2:]) if element[0] == "f" else _dotted_item(element) for element in path])
     return text if text.startswith(".") else f".{text}"
 

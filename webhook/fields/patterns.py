@@ -64,7 +64,7 @@ def key_step(glob: str) -> Key | KeyGlob:
 
 
 def specificity(pattern: Pattern) -> tuple[int, int, int]:
-    """Deeper path, then exact key, then longer glob."""
+    """Ranks a pattern: a deeper path wins, then more exact keys, then longer globs."""
     exact = sum(not isinstance(step, KeyGlob | Anything) for step in pattern)
     detail = sum(len(step.glob) for step in pattern if isinstance(step, KeyGlob))
     detail += sum(len(step.wanted) for step in pattern if isinstance(step, ItemWith))
@@ -77,7 +77,7 @@ def covers(pattern: Pattern, path: Path) -> bool:
 
 
 def leading_keys(pattern: Pattern) -> tuple[str, ...]:
-    """The keys that the pattern starts with, up to its first glob or item."""
+    """Returns the keys that the pattern starts with, up to its first glob or item."""
     keys = []
     for step in pattern:
         if not isinstance(step, Key):

@@ -40,7 +40,7 @@ def find(value: Any, place: str) -> Found:
 
 
 class Finder:
-    """`find` for many places in one value. It goes only once along the way that they share."""
+    """Does what `find` does for many places in one value, and walks their common steps only once."""
 
     def __init__(self, value: Any) -> None:
         self._found: dict[tuple[PlaceStep, ...], Found] = {(): {(): value}}

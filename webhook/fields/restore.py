@@ -19,7 +19,7 @@ _Order = Callable[[list[Slot], list[Slot]], list[Slot]]
 
 class Restored(Struct, gc=False):
     undos: dict[Change[Any], Undo]
-    """Those asked for, and each split value of which nothing new remains or whose texts cannot be merged."""
+    """These are the undos that were asked for, and one for each split value that went back whole."""
     value: Any = None
     """The value to store, which is the root's `new` itself if that stands."""
     graft: Graft | None = None
@@ -55,7 +55,7 @@ def _joined(a: Graft | None, b: Graft | None) -> Graft | None:
 
 
 def _restore(change: Change[Any], result: Restored, whole: Change[Any] | None) -> tuple[Any, Graft | None]:
-    """`whole` is the split value that the change is a part of."""
+    """Returns the value to store and the claims to put back. `whole` is the split value around the change."""
     undo = result.undos.get(change)
     if undo is Undo.ALL:
         return change.old, _WHOLE
@@ -69,7 +69,8 @@ def _restore(change: Change[Any], result: Restored, whole: Change[Any] | None) -
     if undo is Undo.CLAIMS and (change.kind is not FieldKind.ITEM or change.differs):
         return change.new, _WHOLE
 
-    graft, values = Graft(), {}
+    graft = Graft()
+    values = {}
     for child in change.children:
         value, below = _restore(child, result, whole)
         if below:
@@ -110,8 +111,9 @@ def _list(items: tuple[Items, Items], values: dict[str, Any], order: _Order) -> 
 
 
 def _in_writers_order(old: list[Slot], new: list[Slot]) -> list[Slot]:
-    """A restored item returns after its nearest surviving predecessor, or first."""
-    written, previous = set(new), None
+    """Keeps the writer's order, and puts each restored item after its nearest surviving predecessor."""
+    written = set(new)
+    previous = None
     after: dict[Slot | None, list[Slot]] = {}
     for slot in old:
         if slot in written:
@@ -122,7 +124,7 @@ def _in_writers_order(old: list[Slot], new: list[Slot]) -> list[Slot]:
 
 
 def _in_old_order(old: list[Slot], new: list[Slot]) -> list[Slot]:
-    """A new item goes before its next surviving neighbour in the writer's list, or last. The first match may win."""
+    """Keeps the old order, and puts each new item before the old one that follows it in the writer's list."""
     return _in_writers_order(new[::-1], old[::-1])[::-1]
 
 

@@ -111,7 +111,8 @@ def _without_backslashes(key: str) -> str:
 
 class _Dotted:
     def __init__(self, text: str) -> None:
-        self.text, self.at = text.rstrip("/"), 0
+        self.text = text.rstrip("/")
+        self.at = 0
         self.steps: list[Step] = []
 
     def parse(self) -> Pattern:
@@ -149,7 +150,8 @@ class _Dotted:
             return Anything()
         if self._take("="):
             return ItemEqual(canonical(self._json()) if self._peek('"{[') else self._bare_value())
-        quoted, key = self._peek("\"'"), self._word()
+        quoted = self._peek("\"'")
+        key = self._word()
         if self._peek("]"):
             if quoted:
                 return key_step(key)

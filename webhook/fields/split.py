@@ -38,7 +38,7 @@ class Split:
         return next((keys for where, keys in self.lists if where == path), None)
 
     def check_size(self, value: Any, budget: Budget | None = None) -> None:
-        """With a `budget`, also pays for comparing the parts. Raises UnreadableError."""
+        """Raises UnreadableError if the value has too many parts. It pays any `budget` for comparing them."""
         # Each map or list, with the length of its path. The path itself is kept only on the way to a named list.
         pending: list[tuple[Any, int, Path | None]] = [(value, 0, ())] if self.document or type(value) is list else []
         count = characters = 0
@@ -66,11 +66,13 @@ class Documents:
 
     def __init__(self, split: Split, encoded: bool, budget: Budget | None = None) -> None:
         """The split values of one write share a `budget`."""
-        self._split, self._encoded, self._budget = split, encoded, budget or Budget()
+        self._split = split
+        self._encoded = encoded
+        self._budget = budget or Budget()
         self._yaml = YamlReader(self._budget)
 
     def read(self, value: Any) -> Element | None:
-        """None for a string that is absent or holds nothing. Raises UnreadableError."""
+        """Parses a string, or raises UnreadableError. One that is absent or holds nothing gives None."""
         if value is MISSING:
             return None
         if not isinstance(value, str):
@@ -84,7 +86,7 @@ class Documents:
         return element
 
     def write(self, old: Element | None, new: Element | None, wanted: Any) -> str:
-        """The string that holds `wanted`, made of the two texts. Raises UnreadableError rather than half merge."""
+        """Builds a string that holds `wanted` from the two texts, or raises UnreadableError if it cannot."""
         self._budget.spend(_STEPS_A_VALUE)
         self._split.check_size(wanted)
         if self._split.document == "lines":

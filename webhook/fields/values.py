@@ -18,10 +18,10 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical(value: Any) -> str:
-    """One spelling for each value."""
+    """Returns JSON with sorted keys, so that equal values have equal texts."""
     return _sorted_json(value).decode()
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equality that keeps `true` apart from `1`, at any depth."""
+    """Compares two values, and keeps `true` apart from `1` at any depth."""
     return a is b or (a == b and (type(a) is str or _sorted_json(a) == _sorted_json(b)))

@@ -21,13 +21,13 @@ DEFAULT_POLICY: dict[str, Any] = {
     "match": {"resources": ["namespaces"]},
     "rules": [{"labels": ["*"]}],
 }
-"""As in the chart's values.yaml, which is no part of the Python package."""
+"""This repeats the chart's values.yaml, which is no part of the Python package."""
 
 _VALUES = ("defaultPolicy", "policies", "controlPlane")
 
 
 def values_in(document: Document) -> Field | None:
-    """The chart's values, if the document is a values file: its own, or that of a chart which depends on it."""
+    """Returns the chart's values if the document is its values file, or that of a chart which depends on it."""
     data = document.data
     if not isinstance(data, dict) or data.keys() & {"apiVersion", "kind", "metadata", "spec"}:
         return None
@@ -37,7 +37,7 @@ def values_in(document: Document) -> Field | None:
 
 
 def policies_in_values(document: Document, values: Field) -> Iterator[Document]:
-    """As the chart would render them. What is wrong with the values themselves is noted in `values.problems`."""
+    """Yields the policies that the chart would render, and notes the values' own faults in `values.problems`."""
     for key in values.value.keys() - _VALUES:
         if hint := did_you_mean(str(key), _VALUES, cutoff=0.85):
             values[str(key)].fail(f'unknown value "{key}"{hint}')
@@ -45,7 +45,8 @@ def policies_in_values(document: Document, values: Field) -> Iterator[Document]:
     if not isinstance(default.value, dict | None):
         default.fail("expected a map; to switch it off, write {enabled: false}")
     elif spec := _merged({"defaultPolicy": DEFAULT_POLICY}, values.value).get("defaultPolicy"):
-        name, is_enabled = spec.pop("name", None), spec.pop("enabled", False)
+        name = spec.pop("name", None)
+        is_enabled = spec.pop("enabled", False)
         if is_enabled and default["enabled"].flag(default=True):
             yield _policy(document, name, default, spec, default)
     for item in values["policies"].items():
@@ -59,14 +60,15 @@ def is_policies_config_map(document: Document) -> bool:
 
 
 def policies_in_config_map(document: Document) -> list[Document]:
-    text, node = Field(document.data)["data"][POLICIES_KEY].value or "", document.node_at(("data", POLICIES_KEY))
+    text = Field(document.data)["data"][POLICIES_KEY].value or ""
+    node = document.node_at(("data", POLICIES_KEY))
     if isinstance(node, yaml.ScalarNode) and node.style != "|":  # its lines are not the file's
         return [replace(each, node=node) for each in parse_documents(str(text), document.source)]
     return parse_documents("\n" * (node.start_mark.line + 1 if node else 0) + str(text), document.source)
 
 
 def control_plane_in(document: Document) -> list[str]:
-    """What the chart's Deployment, if this is it, gives as --control-plane."""
+    """Returns the values of --control-plane, if the document is the chart's Deployment."""
     root = Field(document.data)
     if root["metadata"]["labels"]["app.kubernetes.io/name"].value != CHART_NAME:
         return []
@@ -76,7 +78,7 @@ def control_plane_in(document: Document) -> list[str]:
 
 
 def _merged(default: Any, given: Any) -> Any:
-    """As Helm does it: maps are merged, a null removes its key, and anything else replaces the default."""
+    """Merges as Helm does: maps are merged, a null removes its key, and anything else replaces the default."""
     if not isinstance(default, dict) or not isinstance(given, dict):
         return given
     merged = default | {key: _merged(default.get(key), value) for key, value in given.items()}
@@ -86,7 +88,7 @@ def _merged(default: Any, given: Any) -> Any:
 
 
 def _policy(values: Document, name: Any, name_at: Field, spec: Any, spec_at: Field) -> Document:
-    """With the lines that its parts have in the values file."""
+    """Builds a policy's document, whose parts keep the line numbers that they have in the values file."""
     data = {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec}
     nodes = {"metadata": values.node_at(name_at.path), "spec": values.node_at(spec_at.path)}
     pairs = [(yaml.ScalarNode("", key, node.start_mark), node) for key, node in nodes.items() if node]

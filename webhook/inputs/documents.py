@@ -22,7 +22,7 @@ MAX_ALIASED = 1_000_000
 
 _NOT_TEXT = ("tag:yaml.org,2002:bool", "tag:yaml.org,2002:null")
 _READ_AS = dict.fromkeys(("on", "yes"), "true") | dict.fromkeys(("off", "no"), "false")
-"""What kubectl makes of such a key."""
+"""kubectl reads these keys as booleans, and sends the text on the right."""
 
 
 class Diagnostic(NamedTuple):
@@ -136,7 +136,7 @@ def _items(document: Document) -> Iterator[Document]:
 
 
 def _as_json(content: bytes | str, source: str) -> list[Document]:
-    """YAML takes most JSON, but not long keys, surrogate pairs or deep objects. It is still asked for the lines."""
+    """Reads JSON, since YAML refuses long keys and surrogate pairs. The YAML parser still gives the lines."""
     try:
         data = json.loads(content)
     except (ValueError, RecursionError):
@@ -156,20 +156,20 @@ class _RepeatedKeyError(FileError):
 class _Loader(yaml.CSafeLoader):
     """Times stay text, as they do in Kubernetes."""
 
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
-_Loader.add_constructor("tag:yaml.org,2002:value", _Loader.construct_yaml_str)
+    yaml_constructors = yaml.CSafeLoader.yaml_constructors | dict.fromkeys(
+        ("tag:yaml.org,2002:timestamp", "tag:yaml.org,2002:value"), yaml.CSafeLoader.construct_yaml_str
+    )
 
 
 def _as_yaml(content: bytes | str, source: str) -> list[Document]:
-    text, documents = "", []
+    text = ""
+    documents = []
     try:
         # To YAML each document may start with a BOM, as in files that were joined. PyYAML takes only the first.
         text = Reader(content).prefix(len(content)).rstrip("\0").replace("\n\ufeff", "\n")
         _check_size(text, source)
         loader = _Loader(text)
-        while loader.check_node():
-            node = loader.get_node()
+        while node := loader.get_node():
             warnings = tuple(sorted(_check_keys(node, source), key=lambda warning: warning.line))
             documents.append(Document(loader.construct_document(node), source, node, warnings))
     except ReaderError as error:
@@ -184,7 +184,7 @@ def _as_yaml(content: bytes | str, source: str) -> list[Document]:
 
 
 def _check_size(text: str, source: str) -> None:
-    """Before anything is built: the C parser crashes on very deep input, and aliases can stand for gigabytes."""
+    """Checks the limits before anything is built: deep input crashes the C parser, and aliases multiply."""
     sizes: dict[str, int] = {}
     stack: list[tuple[str | None, int]] = []
     count = aliased = 0
@@ -199,7 +199,8 @@ def _check_size(text: str, source: str) -> None:
         elif isinstance(event, yaml.AliasEvent):
             contains_itself = any(event.anchor == anchor for anchor, _ in stack)
             size = MAX_ALIASED + 1 if contains_itself else sizes.get(str(event.anchor), 1)
-            count, aliased = count + size, aliased + size
+            count = count + size
+            aliased = aliased + size
         if len(stack) > MAX_DEPTH or aliased > MAX_ALIASED:
             cause = f"nests deeper than {MAX_DEPTH} levels" if aliased <= MAX_ALIASED else "its aliases expand too far"
             raise FileError(cause, source, event.start_mark.line + 1)

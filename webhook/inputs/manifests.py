@@ -36,7 +36,7 @@ def as_json(value: Any) -> Any:
 
 
 def checked(manifest: Any) -> Object:
-    """A copy, whose metadata can be relied on."""
+    """Returns a copy of a manifest with well-formed metadata, or raises ManifestError."""
     data = as_json(manifest)
     if not isinstance(data, dict) or not all(_is_text(data.get(key)) for key in ("apiVersion", "kind")):
         raise ManifestError("not a Kubernetes object; it needs an apiVersion and a kind")

@@ -23,15 +23,16 @@ MAX_POLICIES = 10_000
 
 @dataclass
 class Report:
-    """`watching` says whether namespaces' labels will be known; None, that they may be."""
+    """The policies read so far, and all that is wrong or doubtful in them."""
 
     watching: bool | None = True
+    """This says whether namespaces' labels will be known. None means that they may be."""
     policies: list[Policy] = field(default_factory=list)
     control_plane: list[str] = field(default_factory=list)
-    """What a release's values add to it."""
+    """These are the users that a release's values add to the control plane."""
     errors: list[Diagnostic] = field(default_factory=list)
     futile: list[Diagnostic] = field(default_factory=list)
-    """Errors to `lint`, which do not keep the policies from loading."""
+    """These fail `lint`, but do not keep the policies from loading."""
     warnings: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
     _defined_at: dict[str, str] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class Report:
                 self._add_policy(document, self.watching)
 
     def add_config_map(self, config_map: dict[str, object]) -> None:
-        """The chart's, as a cluster holds it."""
+        """Adds the policies in the chart's ConfigMap, as a cluster holds it."""
         metadata = Field(config_map)["metadata"]
         self._add_rendered(
             Document(config_map, f"configmaps/{metadata['name'].value} in {metadata['namespace'].value}")
@@ -109,8 +110,9 @@ def holds_policies(document: Document) -> bool:
 
 
 def check_policies(paths: Iterable[str | Path], *, watching: bool | None = False, required: bool = True) -> Report:
-    """Every fault of every file."""
-    paths, report = list(paths), Report(watching)
+    """Reads the files and folders, and reports every fault of every file."""
+    paths = list(paths)
+    report = Report(watching)
     for file in find_files(paths):
         try:
             report.add_file(read_documents(file))
@@ -126,7 +128,7 @@ def check_policies(paths: Iterable[str | Path], *, watching: bool | None = False
 
 
 def load_policies(paths: Iterable[str | Path], *, watching: bool = False, required: bool = True) -> list[Policy]:
-    """For `serve` and `webhook-config`, which take the control plane from a flag."""
+    """Loads policies for `serve` and `webhook-config`, which take the control plane from a flag."""
     report = check_policies(paths, watching=watching, required=required).valid()
     if report.control_plane:
         raise UserError("this command does not read the chart's controlPlane; leave it out, and give --control-plane")
@@ -134,7 +136,7 @@ def load_policies(paths: Iterable[str | Path], *, watching: bool = False, requir
 
 
 def _is_another_kind(document: Document) -> bool:
-    """Not so for what is nearly a policy or a test, which should get its error."""
+    """Says whether it is some other Kubernetes object. A misspelt policy is not, and so gets its error."""
     api_version, kind = (Field(document.data)[key].value for key in ("apiVersion", "kind"))
     if not isinstance(api_version, str) or not isinstance(kind, str):
         return False

@@ -10,7 +10,7 @@ _LAST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 
 
 def parse_time(text: str) -> float:
-    """RFC 3339, or a date. With no zone it is UTC, as in the audit log."""
+    """Reads an RFC 3339 time or a date. With no zone it is UTC, as in the audit log."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -22,7 +22,7 @@ def parse_time(text: str) -> float:
 
 
 def parse_moment(text: str, now: float) -> float:
-    """A time, or a duration before now, in which days are taken too."""
+    """Reads a time, or a duration before now. The duration may start with days, as in 7d."""
     try:
         return max(0, now - parse_duration(re.sub(r"^([0-9]{1,5})d", lambda days: f"{int(days[1]) * 24}h", text)))
     except UserError:

@@ -38,7 +38,7 @@ def advice(policy: Policy) -> Iterator[Problem]:
 
 
 def remarks(policy: Policy) -> Iterator[Problem]:
-    """What is often meant as it stands, and so fails no strict check."""
+    """Yields notes on choices that are often made on purpose, and so fail no strict check."""
     declaring = [rule for rule in policy.rules if rule.owners or rule.read_only]
     if declaring and not policy.has_on_create:
         yield Problem(

@@ -27,9 +27,9 @@ class Target(Struct, gc=False):
     resource: Resource
     name: str
     namespace: str = ""
-    """For a Namespace, its own name."""
+    """A Namespace has its own name here."""
     labels: Sequence[Labels] = ()
-    """Before and after the write. Empty on /scale, where they cannot be seen."""
+    """These are the labels before and after the write. On /scale they cannot be seen, and this is empty."""
 
 
 class PolicySet:
@@ -69,14 +69,14 @@ class PolicySet:
         return {policy for policy in policies if policy.restricts(user, groups, now, is_control_plane)}
 
     def scale_path(self, resource: Resource, policies: Iterable[Policy]) -> tuple[str, ...]:
-        """The keys of the field that /scale writes, by the CRD or else by these policies. Empty if that is unknown."""
+        """Returns the keys of the field that /scale writes, by the CRD or else by these policies, if known."""
         if is_built_in(resource):
             return "spec", "replicas"
         stated = {policy.scale_path for policy in policies if policy.scale_path}
         return self.scale_paths.get(resource) or (stated.pop() if len(stated) == 1 else ())
 
     def matching_by_namespace(self, target: Target) -> tuple[Policy, ...]:
-        """Those that match if their namespaceSelector does."""
+        """Returns the policies with a namespaceSelector that match the target in every other way."""
         selecting = [p for p in self.policies if p.match.namespace_selector and target.resource in p.match.resources]
         return tuple([policy for policy in selecting if _matches(policy, target, None)])
 
@@ -98,7 +98,8 @@ def names_kube_system(policy: Policy, resource: Resource) -> bool:
 
 
 def _matches(policy: Policy, target: Target, around: Sequence[Labels] | None) -> bool:
-    match, namespace = policy.match, target.namespace
+    match = policy.match
+    namespace = target.namespace
     if match.names and not globs.any_matches(match.names, target.name):
         return False
     if match.object_selector and not _selects(match.object_selector, target.labels):
@@ -157,8 +158,10 @@ class _Index:
 
     def __init__(self) -> None:
         self.selects_namespaces = False
-        self._names, self._namespaces = _Globs(), _Globs()
-        self._labels, self._namespace_labels = _Labels(), _Labels()
+        self._names = _Globs()
+        self._namespaces = _Globs()
+        self._labels = _Labels()
+        self._namespace_labels = _Labels()
         self._by_namespace: list[Policy] = []
         self._rest: list[Policy] = []
         self._filed = False

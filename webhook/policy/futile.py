@@ -48,7 +48,8 @@ def _why_no_key(pattern: Pattern) -> str:
 
 
 def _why_absent(pattern: Pattern, resource: Resource) -> str:
-    name, keys = str(resource), leading_keys(pattern)
+    name = str(resource)
+    keys = leading_keys(pattern)
     if not keys or keys[0] == "metadata" or not is_built_in(resource):
         return ""
     if name in SECTIONS and keys[0] not in SECTIONS[name]:
@@ -64,7 +65,7 @@ def _why_absent(pattern: Pattern, resource: Resource) -> str:
 
 
 def _list_entered_by_key(pattern: Pattern, resource: str) -> int:
-    """The length of the path to such a list, among those that the table of built-in kinds goes into, or 0."""
+    """Returns the length of the path to a built-in list that the pattern treats as a map, or 0."""
     for place in CONSTRAINTS.get(resource, ()):
         rest: Iterator[tuple[int, Step]] = enumerate(pattern)
         for names, item_keys in steps_of(place):

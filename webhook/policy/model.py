@@ -66,22 +66,22 @@ class Subject:
 
 
 def service_account(glob: str) -> Subject:
-    """From `namespace/name`."""
+    """Returns the subject for a service account that is written `namespace/name`."""
     return Subject(SERVICE_ACCOUNT + glob.replace("/", ":"))
 
 
 def user_name(spelling: str) -> str:
-    """A user as commands take one: its name, or a service account's `namespace/name`. Either may be a glob."""
+    """Returns the user name for a user's name or a service account's `namespace/name`. Globs stay globs."""
     return service_account(spelling).glob if _ACCOUNT.fullmatch(spelling) else spelling
 
 
 def account_of(user: str) -> str:
-    """As `namespace/name`. Empty for a user that is no service account."""
+    """Returns a service account's `namespace/name`, or an empty string for any other user."""
     return user.removeprefix(SERVICE_ACCOUNT).replace(":", "/") if user.startswith(SERVICE_ACCOUNT) else ""
 
 
 def implied_groups(user: str) -> tuple[str, ...]:
-    """Those that authentication adds."""
+    """Returns the groups that authentication adds to this user."""
     if not user.startswith(SERVICE_ACCOUNT):
         return ("system:authenticated",)
     return "system:serviceaccounts", f"system:serviceaccounts:{user.split(':')[2]}", "system:authenticated"
@@ -130,7 +130,7 @@ class Rule:
     message: str = ""
 
     def names_exactly(self, path: Path) -> bool:
-        """Of a field that the rule covers: whether a path of the rule ends at it, and in no glob."""
+        """Says whether one of the rule's paths ends at this covered field, with a step that is no glob."""
         ends = [pattern[-1] for pattern in self.patterns if pattern and len(pattern) == len(path)]
         return any(not isinstance(step, KeyGlob | Anything) and step.matches(path[-1]) for step in ends)
 
@@ -190,7 +190,7 @@ class Policy:
         return a == b or any(team.has(a) and team.has(b) for team in self.teams)
 
     def writers_behind(self, manager: str) -> list[Subject]:
-        """Who `managers` says uses this name. Empty if it is not listed."""
+        """Returns the writers that `managers` lists for this manager name, if there are any."""
         return [
             writer for entry in self.managers if globs.any_matches(entry.names, manager) for writer in entry.writers
         ]
@@ -202,7 +202,7 @@ class Policy:
         return bool(self.exempt and self._exemptions(user, groups, now))
 
     def excuse(self, user: str, groups: tuple[str, ...], now: float, is_control_plane: bool) -> Subject | None:
-        """The exemption to log, if the writer is unrestricted only by ones that have an end or a reason."""
+        """Returns the exemption to log, if every exemption that frees the writer has an end or a reason."""
         found = self._exemptions(user, groups, now)
         if found and all(each.until or each.reason for each in found) and self._lists(user, groups, is_control_plane):
             return next((each for each in found if each.reason), found[0])

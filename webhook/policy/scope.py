@@ -12,7 +12,8 @@ from webhook.fields.values import MISSING
 from webhook.policy.known import OPERATOR_STATE
 from webhook.policy.model import METADATA_FIELDS, NEVER_COVERED, Match, Policy, Rule
 
-_MEMO_SIZE, _MEMO_KEY = 256, 200
+_MEMO_SIZE = 256
+_MEMO_KEY = 200
 
 EVERYTHING = Policy("", Match(()), (Rule(((), (Key("status"),))),))
 """Reaches every field that a policy could cover, for commands that list fields."""
@@ -55,10 +56,14 @@ class RuleScope:
     def __init__(self, ended: dict[Policy, _Match], pending: tuple[_Match, ...], depth: int, place: _Place) -> None:
         rules = self.rules = {policy: each.rule for policy, each in ended.items()}
         """The most specific rule of each policy that covers this place."""
-        self._ended, self._pending, self._depth, self._place = ended, pending, depth, place
+        self._ended = ended
+        self._pending = pending
+        self._depth = depth
+        self._place = place
         self.policies = tuple(dict.fromkeys([*rules, *(each.policy for each in pending)]))
         """The policies that cover this place or something below it."""
-        self.covered, self.deeper = bool(rules), bool(pending)
+        self.covered = bool(rules)
+        self.deeper = bool(pending)
         self.has_together = any(rule.together for rule in rules.values())
         self.is_named = any(len(each.pattern) == depth for each in ended.values())
         splitting = sorted((each for each in ended.values() if each.rule.split), key=lambda each: -each.policy.action)
@@ -72,7 +77,7 @@ class RuleScope:
 
     @classmethod
     def of(cls, policies: tuple[Policy, ...], within: tuple[str, ...] = ()) -> "RuleScope":
-        """With `within`, only of the paths that start with those keys."""
+        """Returns the scope of an object's root. With `within`, it has only the paths that start with those keys."""
         found = [
             _Match(policy, rule, number)
             for policy in policies
@@ -108,7 +113,8 @@ class RuleScope:
         matched = [each for each in self._pending if each.pattern[self._depth].matches(element, old, new)]
         inherited = self._ended
         if here == (_Place.ROOT, "f:status"):  # covered only where a path names it
-            inherited, matched = {}, [each for each in matched if each.pattern[0] == Key("status")]
+            inherited = {}
+            matched = [each for each in matched if each.pattern[0] == Key("status")]
         elif self._place is _Place.ANNOTATIONS and globs.any_matches(OPERATOR_STATE, element[2:]):
             inherited = {policy: each for policy, each in inherited.items() if policy is EVERYTHING}
             matched = [each for each in matched if isinstance(each.pattern[self._depth], Key)]
@@ -121,7 +127,7 @@ class RuleScope:
         return child
 
     def rules_within(self, policy: Policy) -> list[Rule]:
-        """The policy's rules for this place and for any below it."""
+        """Returns the policy's rules for this place and for any below it."""
         here = [self.rules[policy]] if policy in self.rules else []
         return list(dict.fromkeys(here + [each.rule for each in self._pending if each.policy is policy]))
 
@@ -147,7 +153,7 @@ UNRULED.covered = True
 
 
 def _remember(memo: dict[Any, Any], key: Any, value: Any) -> None:
-    """Keys come from objects, so the memo must not grow with them."""
+    """Stores a value in a memo of bounded size, since its keys come from users' objects."""
     if len(memo) >= _MEMO_SIZE:
         memo.clear()
     memo[key] = value

@@ -24,7 +24,8 @@ _BETWEEN = re.compile(r"[\s,:\ufeff]*")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _NESTING = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _scan = json.JSONDecoder().raw_decode
-_items, _pairs = msgspec.json.Decoder(list[msgspec.Raw]).decode, msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_pairs = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class JsonElement(Element, gc=False):
@@ -42,17 +43,24 @@ class JsonElement(Element, gc=False):
 
     def members(self) -> list[Member]:
         """The library gives each value's text, so its length leads to the next."""
-        text, at, members = self.text, self.opened, []
+        text = self.text
+        at = self.opened
+        members = []
         if not at:
             return []
         own = text[self.start : self.end]
         if type(self.value) is list:
-            names, values, raws = [None] * len(self.value), self.value, _items(own)
+            names = [None] * len(self.value)
+            values = self.value
+            raws = _items(own)
         else:
-            names, values, raws = list(self.value), self.value.values(), list(_pairs(own).values())
+            names = list(self.value)
+            values = self.value.values()
+            raws = list(_pairs(own).values())
         lengths = map(len, raws) if own.isascii() else [len(bytes(raw).decode()) for raw in raws]
         for name, value, length in zip(names, values, lengths, strict=True):
-            key, start = None, _next_value(text, at)
+            key = None
+            start = _next_value(text, at)
             if name is not None:
                 key = JsonElement(text, name, start, _scan(text, start)[1])
                 start = _next_value(text, key.end)

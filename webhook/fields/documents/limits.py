@@ -4,16 +4,16 @@ MAX_CHARACTERS = 3 * 2**20
 """The most that the API server takes in one request."""
 MAX_DEPTH = 100
 MAX_VALUES = 200_000
-"""Keys, scalars, maps and lists. Enough for a ConfigMap full of ordinary YAML."""
+"""This counts keys, scalars, maps and lists, and is enough for a ConfigMap full of ordinary YAML."""
 MAX_ALIASED = 1_000_000
 """How many characters a document's aliases and tags may stand for, in all."""
 MAX_PARTS = 25_000
 MAX_PATH_CHARACTERS = 2_500_000
-"""Of all parts' paths together. Each is hashed and may be spelt out, so one long key above many parts is costly."""
+"""This bounds all parts' paths together. Each is hashed, so one long key above many parts is costly."""
 MAX_STEPS = 500_000
 """A step takes about as long as one event of the YAML parser."""
 STEPS_A_CHANGE = 12
-"""For judging, recording and reporting one part that a write changes."""
+"""This pays for judging, recording and reporting one part that a write changes."""
 
 TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
 TOO_MANY_VALUES = f"it holds more than {MAX_VALUES:,} values"
@@ -29,7 +29,7 @@ class TooLargeError(UnreadableError):
 
 
 class OverBudgetError(TooLargeError):
-    """Says nothing of the value itself, which another write may find to have parts."""
+    """The write has used up its budget. The value itself may be fine, and another write may find its parts."""
 
 
 class Budget:

@@ -39,7 +39,8 @@ def merged_lines(old: Element | None, new: Element | None, wanted: list[str]) ->
 
     # A new line ends as the one before it does, so that a writer's LF does not get into a file of CRLF.
     end = next(filter(None, (_end(each) for each in (text, new.text if new else ""))), "\n")
-    pieces, unended = [], False
+    pieces = []
+    unended = False
     for line in order:
         if line in stored:
             pieces += gaps.pop()
@@ -68,10 +69,12 @@ def _end(text: str) -> str:
 def _layout(text: str) -> tuple[dict[_Line, tuple[str, str]], str]:
     """Each item with the blank lines before it and its line end, and the blank lines after the last."""
     text = text.removeprefix(_MARK)
-    items, around = [], []
+    items = []
+    around = []
     at = blank_from = 0
     for line in text.split("\n"):
-        start, at = at, at + len(line) + 1
+        start = at
+        at = at + len(line) + 1
         if line and not line.isspace():
             items.append(line.rstrip("\r"))
             around.append((text[blank_from:start], text[start + len(items[-1]) : at]))

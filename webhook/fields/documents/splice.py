@@ -34,7 +34,9 @@ def spliced(
 
 class _Editor:
     def __init__(self, keys_at: KeysAt, json: bool, budget: Budget) -> None:
-        self.keys_at, self.json, self.budget = keys_at, json, budget
+        self.keys_at = keys_at
+        self.json = json
+        self.budget = budget
         self.room = MAX_CHARACTERS
         self.comments: set[str] | None = None
 
@@ -49,10 +51,13 @@ class _Editor:
         if not (source and source.divisible and type(source.value) is type(wanted)):
             source = None
         had, wants, offered = self._slots(path, base.value, wanted, source.value if source else type(wanted)())
-        own, theirs = _entries(base, had), _entries(source, offered) if source else {}
+        own = _entries(base, had)
+        theirs = _entries(source, offered) if source else {}
         characters = sum(each.end - each.start for each in (base, source) if each)
         self.budget.spend(_STEPS_AN_EDIT + len(own) + len(theirs) + characters // _CHARACTERS_A_STEP)
-        text, flow, spans = base.text, base.opened, list(own.values())
+        text = base.text
+        flow = base.opened
+        spans = list(own.values())
         indent = 0 if flow else indent_at(text, spans[0].start)
 
         def taken(slot: Any) -> str:
@@ -99,7 +104,7 @@ class _Editor:
     def _headings(
         self, source: Element, entries: dict[Hashable, Member], of: dict[Any, str], stored: str
     ) -> dict[Hashable, list[str]]:
-        """The lines of comment just above some of the writer's entries, but for those that the stored text has."""
+        """Returns the comment lines just above the writer's entries in `of`, except those already stored."""
         found: dict[Hashable, list[str]] = {}
         previous = None
         for slot, entry in entries.items():
@@ -115,8 +120,9 @@ class _Editor:
         return found
 
     def _within(self, entry: Member, source: Member | None, wanted: Any, path: Path | None) -> _Edit | None:
-        """An edit inside the entry, which keeps its key and comments, if that can be done."""
-        element, theirs = entry.element, source.element if source else None
+        """Returns an edit inside the entry, which keeps its key and comments, or None if there is none."""
+        element = entry.element
+        theirs = source.element if source else None
         if path is not None and self.can_edit(element, wanted, path):
             return self.edit(element, theirs, wanted, path)
         one_line = element.start < element.end and "\n" not in element.text[element.start : element.end]
@@ -134,7 +140,7 @@ class _Editor:
         flow: int,
         indent: int,
     ) -> str:
-        """The text of an entry for the target's style: the writer's own where it can be moved."""
+        """Returns an entry's text in the target's style. It is the writer's own text where that can be moved."""
         self.budget.spend(2)
         exact = entry is not None and same(entry.element.value, wanted)
         if source and entry and not entry.element.tangled and (self.json or not (flow or source.opened)):
@@ -172,7 +178,7 @@ def _entries(collection: Element, slots: dict[Any, Any]) -> dict[Hashable, Membe
 
 
 def _below(path: Path, slot: Any) -> Path | None:
-    """None for an item, which is only ever taken whole."""
+    """Returns the path of a map's entry, or None for an item, which is only ever taken whole."""
     return (*path, f"f:{slot}") if isinstance(slot, str) else None
 
 
@@ -211,7 +217,8 @@ def _join_block(text: str, spans: list[Member], bodies: list[str | None], order:
     # The first entry's comment lies before the collection, and is left alone unless something goes before it.
     first = at = spans[0].start if order[0] == 0 else _heading_start(text, spans[0].start, 0)
     gaps: list[str] = []  # before each entry that stays; what stood before one that goes passes to the next
-    kept, passed = list(bodies), []
+    kept = list(bodies)
+    passed = []
     for place, (span, body) in enumerate(zip(spans, bodies, strict=True)):
         above = span.start
         if above > at:
@@ -256,7 +263,8 @@ def _join_flow(text: str, spans: list[Member], bodies: list[str | None], order: 
         gap = text[spans[each - 1].end : spans[each].start] if each else separator
         # A comment on the line of the entry before stays with that one, ahead of the new entries.
         if 0 < added_from < len(pieces) and "#" in gap.partition("\n")[0]:
-            pieces[added_from], gap = gap, separator
+            pieces[added_from] = gap
+            gap = separator
         pieces += [gap, bodies[each] or ""]
         added_from = len(pieces)
     return spans[0].start, spans[-1].end, "".join(pieces[1:])

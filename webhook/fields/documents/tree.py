@@ -20,22 +20,22 @@ class Element(Struct, gc=False):
 
     @property
     def divisible(self) -> bool:
-        """False for what is only ever taken whole: a scalar, an alias, a tagged value."""
+        """Says whether it can be edited inside. A scalar, an alias and a tagged value are only taken whole."""
         return False
 
     @property
     def opened(self) -> int:
-        """Just after the bracket of a flow collection; 0 in block style."""
+        """Returns the position just after a flow collection's bracket, or 0 in block style."""
         return 0
 
     @property
     def spelling(self) -> str:
-        """A scalar's own text, if it means the same wherever it is put."""
+        """Returns a scalar's own text if that means the same wherever it is put, or else an empty string."""
         return ""
 
     @property
     def tangled(self) -> bool:
-        """Holds an anchor or an alias, so its text cannot be moved to another document."""
+        """Says whether it holds an anchor or an alias, whose text cannot be moved to another document."""
         return False
 
     def members(self) -> "list[Member]":
@@ -54,7 +54,7 @@ class Member(Struct, gc=False):
     start: int
     end: int
     pair: "Pair | Callable[[Member], Pair]"
-    """Or the function that parses it."""
+    """This is the key and the value, or a function that parses them when they are first needed."""
 
     @property
     def key(self) -> Element | None:

@@ -32,7 +32,7 @@ class EventReader:
         self.text = text
         self.budget = budget
         self.offset = start
-        """From a position in what the parser gets to the same place in `text`."""
+        """Adding this to a position in the parser's input gives the same place in `text`."""
         self.anchors: dict[str, YamlElement] = {}
         self.extents: dict[int, tuple[int, int]] = {}
         """The weight and height of aliases and of their targets, by the element's id."""
@@ -46,10 +46,15 @@ class EventReader:
         self.next_event: Callable[[], Any] = yaml.CSafeLoader("".join([*pieces, text[start:end]])).get_event
 
     def read(self) -> YamlElement | None:
-        """Raises YAMLError too. Runs for every value of a large document, so the usual cases make no call."""
-        text, next_event, offset, placeholder_at = self.text, self.next_event, self.offset, self._next_placeholder()
+        """Returns the root, or raises YAMLError or UnreadableError. For speed, the usual cases make no call."""
+        text = self.text
+        next_event = self.next_event
+        offset = self.offset
+        placeholder_at = self._next_placeholder()
         top: list[YamlElement] = []
-        found, values, has_runs = top, 0, False
+        found = top
+        values = 0
+        has_runs = False
         stack: list[tuple[Any, int, bool, list[YamlElement]]] = []
         self.budget.spend(_STEPS_TO_START)
         while values <= MAX_VALUES:
@@ -57,10 +62,14 @@ class EventReader:
                 event = next_event()
                 kind = type(event)
                 if kind is ScalarEvent:
-                    name, style, start = event.value, event.style or "", event.start_mark.index + offset
+                    name = event.value
+                    style = event.style or ""
+                    start = event.start_mark.index + offset
                     if start == placeholder_at and name == _PLACEHOLDER:
                         values += self._put_run(found, stack[-1][0] if stack else None, len(stack))
-                        offset, placeholder_at, has_runs = self.offset, self._next_placeholder(), True
+                        offset = self.offset
+                        placeholder_at = self._next_placeholder()
+                        has_runs = True
                         continue
                     if event.tag is not None:
                         value = self._tagged(event.tag, name)
@@ -72,25 +81,31 @@ class EventReader:
                     if len(stack) >= MAX_DEPTH:
                         raise UnreadableError(TOO_DEEP)
                     stack.append((event, offset, has_runs, found))
-                    found, has_runs = [], False
+                    found = []
+                    has_runs = False
                     values += 1
                     continue
                 elif kind is MappingEndEvent or kind is SequenceEndEvent:
-                    closing, children, with_runs = event, found, has_runs
+                    closing = event
+                    children = found
+                    with_runs = has_runs
                     event, then, has_runs, found = stack.pop()
                     if kind is MappingEndEvent:
                         value = _mapping(children, event)
                     else:
                         value = _items(children) if with_runs else [child.value for child in children]
                     if event.flow_style:
-                        end, opened = closing.end_mark.index + offset, event.end_mark.index + then
+                        end = closing.end_mark.index + offset
+                        opened = event.end_mark.index + then
                     else:  # its closing event stands at the next token, past any comments
-                        end, opened = children[-1].end, 0
+                        end = children[-1].end
+                        opened = 0
                     linked = bool(self.anchors) and any(child.linked for child in children)
                     start = event.start_mark.index + then
                     element = YamlElement(text, value, start, end, None, None, linked, children, opened)
                     if event.tag not in NEUTRAL_TAGS:
-                        element.value, element.tagged = self._tagged(event.tag, value), True
+                        element.value = self._tagged(event.tag, value)
+                        element.tagged = True
                 elif kind is AliasEvent:
                     found.append(self._alias(event, len(stack)))
                     values += 1
@@ -117,7 +132,7 @@ class EventReader:
         return top[0] if top and top[0].value is not None else None
 
     def _next_placeholder(self) -> int:
-        """Where its first scalar starts."""
+        """Returns where the next placeholder's first scalar starts, or -1 if there is none."""
         return self.runs[-1].start + _placeholder(self.runs[-1]).index(_PLACEHOLDER) if self.runs else -1
 
     def _put_run(self, found: list[YamlElement], opening: Any, depth: int) -> int:
@@ -148,7 +163,7 @@ class EventReader:
         return element
 
     def _extent(self, element: YamlElement) -> tuple[int, int]:
-        """About how many characters it would take with its aliases written out, and how many levels it has."""
+        """Estimates an element's length with its aliases written out, and counts its levels."""
         if element.name is not None:
             return len(element.name) + 2, 0
         if isinstance(element, EntryRun):
@@ -187,12 +202,15 @@ def _items(children: list[YamlElement]) -> list[Any]:
 
 
 def _mapping(children: list[YamlElement], opening: Any) -> dict[Any, Any]:
-    own, each = {}, iter(children)
+    own = {}
+    each = iter(children)
     for key in each:
         own[key.name] = next(each).value
     if 2 * len(own) == len(children) and None not in own and "<<" not in own:
         return own
-    own, merged, line = {}, {}, opening.start_mark.line + 1
+    own = {}
+    merged = {}
+    line = opening.start_mark.line + 1
     for key, element in zip(children[::2], children[1::2], strict=True):
         count = len(own)
         if isinstance(key, EntryRun):

@@ -48,7 +48,8 @@ class YamlReader:
         """The entries read so far, by indentation and whether they are items, and then by text."""
 
     def read(self, text: str) -> Element | None:
-        start, directives = int(text.startswith("\ufeff")), text.count("%TAG")
+        start = int(text.startswith("\ufeff"))
+        directives = text.count("%TAG")
         if directives > _MAX_DIRECTIVES:
             raise TooLargeError(f"it has more than {_MAX_DIRECTIVES:,} %TAG directives")
         self._budget.spend(text.count("\n") // _LINES_A_STEP)
@@ -64,12 +65,13 @@ class YamlReader:
             raise UnreadableError("it is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")) from None
 
     def _runs(self, text: str, start: int, end: int, least_indent: int, level: int) -> Iterator[EntryRun]:
-        """The entries of the collection that seems to lie in these lines, and those within its large entries."""
+        """Yields the runs of entries that seem to lie in these lines, and looks inside each large entry."""
         body = text[start:end]
         first = _FIRST_ENTRY.search(body)
         if not first or level > _MAX_LEVELS:
             return
-        indent, is_list = len(first[1]), bool(first[2])
+        indent = len(first[1])
+        is_list = bool(first[2])
         if not least_indent <= indent + is_list <= _MAX_INDENT:
             return
         # The last piece lacks its line feed like all others, or else is left to the parser.
@@ -89,7 +91,8 @@ class YamlReader:
         at = 0
         for is_run, group in groupby(entries, bool):
             found = list(group)
-            at, since = at + len(found), at
+            since = at
+            at += len(found)
             if is_run:
                 self._budget.spend(_STEPS_A_RUN)
                 yield self._run(text, list(filter(None, found)), starts[since:at], starts[at])
@@ -101,7 +104,8 @@ class YamlReader:
                     yield from self._runs(text, below, min(starts[place + 1], end), indent + 1 + is_list, level + 1)
 
     def _run(self, text: str, entries: list[EntrySummary], starts: list[int], following: int) -> EntryRun:
-        end, parse = starts[-1] + entries[-1].length, partial(_parse_member, text, self._budget)
+        end = starts[-1] + entries[-1].length
+        parse = partial(_parse_member, text, self._budget)
         return EntryRun(text, None, starts[0], end, entries=entries, starts=starts, following=following, parse=parse)
 
 
@@ -113,6 +117,6 @@ def _parse_member(text: str, budget: Budget, member: Member) -> Pair:
 
 @lru_cache
 def _boundary(indent: int, is_list: bool) -> re.Pattern[str]:
-    """The line feed before a line that ends an entry. A list may stand at the indentation of its key."""
+    """Matches the line feed before the next entry. A map's entry may hold a list at its own indentation."""
     own_list = "" if is_list else rf"(?! {{{indent}}}-(?![^ \t\r\n]))"
     return re.compile(rf"\n(?= {{0,{indent}}}+{_CONTENT}){own_list}")

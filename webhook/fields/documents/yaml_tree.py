@@ -20,7 +20,7 @@ class YamlElement(Element, gc=False):
     style: str | None = None
     """A scalar's quote or block indicator, and empty for a plain one. None for all else."""
     linked: bool = False
-    """Is or holds an anchor or an alias."""
+    """The element is or holds an anchor or an alias."""
     children: "list[YamlElement] | None" = None
     """A list's items, or a map's keys and values in turn. An `EntryRun` stands for an item, or a key and its value."""
     after_bracket: int = 0
@@ -70,7 +70,7 @@ class EntrySummary(Struct, gc=False):
     size: int
     """How many values it is written with."""
     length: int
-    """Of its lines, less the comments and blank lines that follow."""
+    """This counts the characters of its lines, without the comments and blank lines that follow."""
 
 
 class EntryRun(YamlElement, gc=False, kw_only=True):
@@ -83,7 +83,8 @@ class EntryRun(YamlElement, gc=False, kw_only=True):
     parse: Callable[[Member], Pair]
 
     def members(self) -> list[Member]:
-        parse, placed = self.parse, zip(self.entries, self.starts, strict=True)
+        parse = self.parse
+        placed = zip(self.entries, self.starts, strict=True)
         return [Member(entry.name, start, start + entry.length, parse) for entry, start in placed]
 
 
@@ -96,7 +97,8 @@ def is_merge(key: YamlElement, value: Any) -> bool:
 
 
 def _whole_lines(key: Element | None, element: Element) -> tuple[int, int]:
-    text, end = element.text, element.end
+    text = element.text
+    end = element.end
     start = line_start(text, (key or element).start)
     while key is None and start > 1 and not text.startswith("-", start + indent_at(text, start)):
         start = line_start(text, start - 1)

@@ -45,7 +45,7 @@ def _namespace(glob: str) -> str:
 
 
 def _selector(field: Field) -> Selector | None:
-    """None for one that selects everything."""
+    """Reads a label selector. One that selects everything gives None."""
     if not field.only("matchLabels", "matchExpressions"):
         return None
     labels = field["matchLabels"]
@@ -61,7 +61,8 @@ def _selector(field: Field) -> Selector | None:
 def _requirement(field: Field) -> Requirement | None:
     if not field.only("key", "operator", "values", required=["key", "operator"]):
         return None
-    operator, values = field["operator"].choice("In", "NotIn", "Exists", "DoesNotExist"), field["values"].each(_value)
+    operator = field["operator"].choice("In", "NotIn", "Exists", "DoesNotExist")
+    values = field["values"].each(_value)
     if operator == field["operator"].value and bool(values) != operator.endswith("In"):
         field.fail(f"{operator} takes {'no values' if values else 'at least one value'}")
     return Requirement(_key(field["key"]) if field["key"].given else "", operator, values)

@@ -42,7 +42,7 @@ class PolicyError(UserError):
 
 
 def parse_policy(document: object, *, watching: bool = False) -> Policy:
-    """`watching` says that the labels of the cluster's namespaces will be known."""
+    """Reads a policy, or raises PolicyError. `watching` says that namespaces' labels will be known."""
     root = Field(document)
     if _too_large(document):
         root.fail(f"a policy holds at most {MAX_VALUES:,} values")
@@ -137,7 +137,7 @@ def _grace(field: Field) -> float:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds, from Go's spelling."""
+    """Reads a duration in Go's spelling, and returns its seconds."""
     if not text or _DURATION_PART.sub("", text):
         raise UserError(f'"{text}" is not a duration; write it like 90s, 15m or 1h30m')
     return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(text))

@@ -27,7 +27,8 @@ class Field:
     """One place in a document. A reader that finds a fault notes it and returns a stand-in, so all faults are found."""
 
     def __init__(self, value: Any, path: Where = (), problems: list[Problem] | None = None) -> None:
-        self.value, self.path = value, path
+        self.value = value
+        self.path = path
         self.problems = [] if problems is None else problems
 
     def __getitem__(self, key: str) -> "Field":
@@ -65,7 +66,7 @@ class Field:
             self.fail(f"expected a list, not {self._described()}; put it in [brackets]")
 
     def each(self, read: "Callable[[Field], T | None]", *, empty: str = "") -> tuple[T, ...]:
-        """What `read` makes of each item. An empty list is an error if `empty` says why."""
+        """Reads each item of a list with `read`. If `empty` gives a reason, an empty list is an error."""
         if empty and self.value == []:
             self.fail(f"an empty list {empty}")
         return tuple(value for item in self.items() if (value := read(item)) is not None)
@@ -98,7 +99,7 @@ class Field:
         return self.value if isinstance(self.value, bool) else default
 
     def choice(self, *choices: str) -> str:
-        """The first choice is the default."""
+        """Reads one of the choices. The first is the default."""
         if self.given and self.value not in choices:
             hint = did_you_mean(self.value, choices) if isinstance(self.value, str) else ""
             self.fail(f"{self._described()} is not one of {', '.join(choices)}{hint}")

@@ -46,7 +46,8 @@ def _rule(field: Field, resources: Sequence[Resource]) -> Rule | None:
     if not patterns and len(field.problems) == found:
         field.fail("a rule selects nothing; give it labels, annotations or paths")
     owners = field["owners"].each(read_subject, empty="of owners lets nobody write; for that, say readOnly: true")
-    read_only, shared = field["readOnly"].flag(), field["shared"].flag()
+    read_only = field["readOnly"].flag()
+    shared = field["shared"].flag()
     if field["owners"].given + read_only + shared > 1:
         field.fail("a rule takes only one of owners, readOnly and shared")
     split = _split(field["split"]) if field["split"].given else None
@@ -54,7 +55,8 @@ def _rule(field: Field, resources: Sequence[Resource]) -> Rule | None:
     if on_create and not (field["owners"].given or read_only):
         field["onCreate"].fail("a new object has no owners yet, so onCreate needs owners or readOnly")
     message = " ".join((field["message"].text() or "").split()) if field["message"].given else ""
-    together, number = field["together"].flag(), int(field.path[-1])
+    together = field["together"].flag()
+    number = int(field.path[-1])
     return Rule(patterns, owners, read_only, shared, together, split, number, on_create, message)
 
 
