@@ -169,7 +169,7 @@ def _as_yaml(content: bytes | str, source: str) -> list[Document]:
         text = Reader(content).prefix(len(content)).rstrip("\0").replace("\n\ufeff", "\n")
         _check_size(text, source)
         loader = _Loader(text)
-        while node := loader.get_node():
+        while loader.check_node() and (node := loader.get_node()):
             warnings = tuple(sorted(_check_keys(node, source), key=lambda warning: warning.line))
             documents.append(Document(loader.construct_document(node), source, node, warnings))
     except ReaderError as error:
