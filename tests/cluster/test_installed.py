@@ -34,7 +34,7 @@ def test_only_the_namespace_that_the_webhook_configuration_names_counts(release)
 
     charts = ["namespace-labels"], NAMESPACE
     assert found({HELMS: None}) == charts, "as `helm template` leaves it"
-    assert found({OURS: None, HELMS: NAMESPACE}) == charts, "as chart 0.1.0 leaves it"
+    assert found({OURS: None, HELMS: NAMESPACE}) == ([], ""), "Helm's own annotation does not count"
     assert found({HELMS: None}, [WEBHOOK]) == charts
     assert found({}) == ([], "")
 

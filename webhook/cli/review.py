@@ -6,13 +6,13 @@ import click
 
 from webhook.cli.kube import kube_options
 from webhook.cli.options import output_option
+from webhook.commands.common.explain_view import show_explanation
 from webhook.commands.common.kube import Kube
 from webhook.commands.review.saved import (
     policies_for,
     review_objects,
     review_saved,
 )
-from webhook.commands.review.view import show_explanation
 from webhook.inputs.times import parse_time
 
 

@@ -52,13 +52,19 @@ def test_an_example_s_test_fails_once_its_policy_only_audits(file, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["clean", *SAVED_AS, "json list"])
-def test_the_first_version_of_the_format_passes_however_it_is_saved(form, tmp_path):
+def test_the_first_version_of_the_format_opens_whole_however_it_is_saved(form, tmp_path):
     text = FORMAT.read_text()
     if form == "json list":
         text = json.dumps({"kind": "List", "items": list(yaml.safe_load_all(text))}, default=str)
     (tmp_path / FORMAT.name).write_bytes(SAVED_AS.get(form, str.encode)(text))
 
-    assert data("test", tmp_path)["passed"] == 9
+    results = json.loads(run("test", tmp_path, "-o", "json").stdout)
+
+    # One case expects `allowed` of a write that passes only by an exemption.
+    assert results["passed"] == 8
+    assert [case["diff"] for case in results["cases"] if not case["passed"]] == [
+        ["- decision: allowed", "+ decision: exempted"]
+    ]
 
 
 def test_a_mounted_config_map_runs_each_test_once(folder):

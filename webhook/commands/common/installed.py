@@ -15,13 +15,14 @@ from webhook.kube.resources import CONFIG_MAPS, MUTATING, NAMESPACES, POLICIES, 
 from webhook.policy.catalog import Labels, NamespaceLabels, PolicySet
 
 CHART_LABEL = "app.kubernetes.io/name=fieldkeeper"
-# Helm's own serves for chart 0.1.0, which does not set the first.
-_NAMESPACE_ANNOTATIONS = ("fieldkeeper.dev/namespace", "meta.helm.sh/release-namespace")
+_NAMESPACE_ANNOTATION = "fieldkeeper.dev/namespace"
 
 
 def installed_policies(client: KubeClient, *, required: bool = False) -> PolicySet:
-    """Those in force; empty where nothing is installed. A missing right is a warning, unless they are `required`."""
-    served, chart, homes = ServedResources(client), Report(), set()
+    """Reads the policies in force. A missing right is only a warning, unless the policies are `required`."""
+    served = ServedResources(client)
+    chart = Report()
+    homes = set()
     refused: list[ApiResource] | None = None if required else []
     # Any tenant can make a ConfigMap that looks like the chart's, but none can make a webhook configuration.
     for configuration in _listed(client, MUTATING, refused, labels=CHART_LABEL):
@@ -46,12 +47,12 @@ def namespace_of(configuration: Object) -> str:
     """Where the pods behind a webhook configuration run. It has no webhooks while it is paused, or still new."""
     services = (webhook["clientConfig"].get("service", {}) for webhook in configuration.get("webhooks", ()))
     annotations = configuration["metadata"].get("annotations", {})
-    named = [*(service.get("namespace") for service in services), *map(annotations.get, _NAMESPACE_ANNOTATIONS)]
+    named = [*(service.get("namespace") for service in services), annotations.get(_NAMESPACE_ANNOTATION)]
     return next(filter(None, named), "")
 
 
 def namespace_labels(client: KubeClient) -> NamespaceLabels:
-    """For `PolicySet.matching`, which asks only if a policy has a namespaceSelector."""
+    """Looks up a namespace's labels. `PolicySet.matching` asks only if a policy has a namespaceSelector."""
 
     @lru_cache(maxsize=256)  # a list comes in order of namespace
     def labels_of(name: str) -> Labels | None:

@@ -1,18 +1,23 @@
 """The policies that a command goes by: the cluster's, and those of --policy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from webhook.commands.common.installed import installed_policies, namespace_labels
 from webhook.commands.common.kube import Kube, ResourceRef
 from webhook.commands.common.objects import PolicyLookup, resources_of
 from webhook.commands.common.output import warn
 from webhook.inputs.policies import check_policies
-from webhook.policy.catalog import PolicySet
-from webhook.policy.model import Policy
+from webhook.policy.catalog import NamespaceLabels, PolicySet
+from webhook.policy.model import NAME_LABEL, Policy
 
 
 def given_policies(paths: Sequence[str]) -> PolicySet:
     return check_policies(paths, watching=True, required=bool(paths)).policy_set()
+
+
+def given_labels(labels: Mapping[str, str]) -> NamespaceLabels:
+    """With no cluster to ask, every namespace has these labels, and the one that holds its name."""
+    return lambda namespace: {**labels, NAME_LABEL: namespace}
 
 
 def policy_lookup(

@@ -1,7 +1,7 @@
 """Judges a write that was saved in files."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,16 +11,17 @@ from webhook.admission.decide import decide
 from webhook.admission.review import read_review
 from webhook.cluster.scale_paths import ScalePaths
 from webhook.cluster.served import ServedResources
+from webhook.commands.common.explain import Explanation, explain
 from webhook.commands.common.installed import installed_policies, namespace_labels
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.objects import read_object, read_one, resources_of
-from webhook.commands.review.explain import Explanation, explain
+from webhook.commands.common.policies import given_labels
 from webhook.errors import UserError
 from webhook.inputs.manifests import as_json, checked
 from webhook.inputs.policies import check_policies
 from webhook.inputs.times import parse_time
 from webhook.policy.catalog import NamespaceLabels, PolicySet
-from webhook.policy.model import NAME_LABEL, user_name
+from webhook.policy.model import user_name
 from webhook.policy.resources import parse_resource
 from webhook.simulator.kinds import kind_of
 from webhook.simulator.managed import read_entries
@@ -46,10 +47,6 @@ def policies_for(
     scale_paths = ScalePaths(kube.client, ServedResources(kube.client)).of(resources_of(installed))
     policies = PolicySet(installed, (*installed.control_plane, *control_plane), installed.own_namespace, scale_paths)
     return policies, given if labels else namespace_labels(kube.client)
-
-
-def given_labels(labels: Mapping[str, str]) -> NamespaceLabels:
-    return lambda namespace: {**labels, NAME_LABEL: namespace}
 
 
 def parse_labels(pairs: Sequence[str]) -> dict[str, str]:

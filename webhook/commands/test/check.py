@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from webhook.admission.field_decision import Outcome
 from webhook.commands.common.values import HIDDEN
 from webhook.commands.test.model import Expectation
 from webhook.fields.documents.limits import UnreadableError
@@ -30,9 +29,7 @@ def differences(expect: Expectation, observed: Observed) -> list[str]:
     """A diff from what was expected to what happened. Empty if the two agree."""
     rows: list[tuple[str, Any, Any]] = []
     if expect.decision:
-        # An exempted write is an allowed one that is logged, and tests from before there was that word must pass.
-        is_allowed_too = (expect.decision, observed.decision) == (str(Outcome.ALLOWED), str(Outcome.EXEMPTED))
-        rows.append(("decision", expect.decision, expect.decision if is_allowed_too else observed.decision))
+        rows.append(("decision", expect.decision, observed.decision))
     if expect.unchanged is not None:
         rows.append(("unchanged", expect.unchanged, observed.unchanged))
     rows += [_value_row(pattern, wanted, observed.stored) for pattern, wanted in expect.values]

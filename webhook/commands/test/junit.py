@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from webhook.commands.common.explain_view import field_lines
 from webhook.commands.common.output import plain
-from webhook.commands.review.view import field_lines
 from webhook.commands.test.run import CaseResult
 from webhook.text import printable
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from webhook.commands.common.explain import Explanation, explain
 from webhook.commands.common.output import progress
-from webhook.commands.review.explain import Explanation, explain
-from webhook.commands.review.saved import given_labels
+from webhook.commands.common.policies import given_labels
 from webhook.commands.test.check import Observed, differences
 from webhook.commands.test.load import load_suites
 from webhook.commands.test.model import Case, Suite

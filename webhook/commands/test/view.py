@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import click
 import msgspec
 
+from webhook.commands.common.explain_view import show_fields
 from webhook.commands.common.output import Coloured, emit, say
-from webhook.commands.review.view import show_fields
 from webhook.commands.test.junit import as_junit
 from webhook.commands.test.run import CaseResult
 from webhook.text import counted

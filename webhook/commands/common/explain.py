@@ -10,8 +10,8 @@ from webhook.admission.decision import Decision
 from webhook.admission.envelope import Envelope
 from webhook.admission.field_decision import FieldDecision, Outcome
 from webhook.admission.review import Request
+from webhook.commands.common.explain_notes import notes
 from webhook.commands.common.values import shown_path, shown_value
-from webhook.commands.review.notes import notes
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path, is_item
 from webhook.fields.values import MISSING

@@ -1,12 +1,12 @@
-"""An explanation."""
+"""Prints the explanation of a write, for `review` and for a failed case of `test`."""
 
 from collections.abc import Iterator
 
 import msgspec
 
+from webhook.commands.common.explain import Explanation, FieldReport, Reason
 from webhook.commands.common.output import Cell, Coloured, emit, say
 from webhook.commands.common.values import brief
-from webhook.commands.review.explain import Explanation, FieldReport, Reason
 from webhook.fields.values import MISSING
 
 
