@@ -2,11 +2,13 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
 
-from webhook.cli.main import main, summaries
+import webhook.cli
+from webhook.cli.main import COMMANDS, main
 
 HEAVY = {"cryptography", "flask", "gevent", "gunicorn", "kubernetes", "rattler", "rich", "ruamel", "urllib3", "yaml"}
 
@@ -23,13 +25,20 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert "\n  options" not in done.stdout
 
 
-@pytest.mark.parametrize("name", summaries())
+@pytest.mark.parametrize("name", COMMANDS)
 def test_examples_use_only_options_that_exist(name):
     command = main.get_command(click.Context(main), name)
     examples = command.help.partition("Example")[2].replace("\\\n", " ")
     lines = re.findall(rf"fieldkeeper {name}\b([^|>\n]*)", examples)
 
-    assert command.help.startswith(summaries()[name])
+    assert command.help.partition("\n")[0] == COMMANDS[name]
     assert lines
     for line in lines:
         command.make_parser(click.Context(command)).parse_args(shlex.split(line, comments=True))
+
+
+def test_the_table_of_commands_lacks_none():
+    files = Path(webhook.cli.__file__).parent.glob("*.py")
+    modules = [file.stem for file in files if "\ndef command(" in file.read_text()]
+
+    assert sorted(module.replace("_", "-") for module in modules) == list(COMMANDS)

@@ -2,15 +2,15 @@
 
 import click
 
-from webhook.cli.transfer import handover_options
+from webhook.cli.transfer import transfer_options
 from webhook.commands.assign import assign, one_user
-from webhook.commands.common.transfer import HandoverRequest
+from webhook.commands.common.transfer.model import TransferRequest
 
 
 @click.command("assign")
 @click.option("--to", metavar="USER", required=True, help="The new owner: a user, or NAMESPACE/ACCOUNT.")
-@handover_options
-def command(request: HandoverRequest, to: str, output: str) -> None:
+@transfer_options
+def command(request: TransferRequest, to: str, output: str) -> None:
     """Make one user the sole owner of fields, and keep their values.
 
     This ends a contest, in one write. A PATH covers everything below it. Exits 1 if a field was not assigned.

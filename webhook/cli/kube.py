@@ -21,8 +21,10 @@ _OPTIONS = {
     "all_namespaces": click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     "selector": click.option("-l", "--selector", metavar="SELECTOR", help="Only objects with these labels: a=b,c!=d."),
     "as_user": click.option("--as", "as_user", metavar="USER", help="Act as this user, or as NAMESPACE/ACCOUNT."),
-    "as_groups": click.option("--as-group", "as_groups", metavar="GROUP", multiple=True, help="And in this group."),
-    "as_uid": click.option("--as-uid", metavar="UID", help="And with this uid."),
+    "as_groups": click.option(
+        "--as-group", "as_groups", metavar="GROUP", multiple=True, help="Act as a member of this group."
+    ),
+    "as_uid": click.option("--as-uid", metavar="UID", help="Act with this uid, together with --as."),
 }
 
 
@@ -33,8 +35,12 @@ def kube_options(
 
     With them come -n if `namespace`, -A and -l if `many`, and --as and its like if `impersonate`.
     """
-    names = ["kubeconfig", "context", *["namespace"] * namespace, *["all_namespaces", "selector"] * many]
-    as_names = ["as_user", "as_groups", "as_uid"] * impersonate
+    names = ["kubeconfig", "context"]
+    if namespace:
+        names.append("namespace")
+    if many:
+        names += ["all_namespaces", "selector"]
+    as_names = ["as_user", "as_groups", "as_uid"] if impersonate else []
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -67,7 +73,7 @@ def parse_refs(words: Sequence[str]) -> list[ResourceRef]:
 
 
 def refs_and_paths(words: Sequence[str]) -> tuple[list[ResourceRef], list[Pattern]]:
-    """kubectl's ways to name objects, then paths. No type or name starts as a path does."""
+    """Reads objects, named as for kubectl, and the paths after them. No type or name starts as a path does."""
     first = next((n for n, word in enumerate(words) if _is_path(word, words[:n])), len(words))
     patterns = []
     for word in words[first:]:
@@ -91,7 +97,7 @@ def _named(word: str) -> ResourceRef:
 
 
 def _is_path(word: str, before: Sequence[str]) -> bool:
-    """Also one that lacks its first dot, so that the message can show the right spelling."""
+    """A path that lacks its first dot counts too, so that the error can show the right spelling."""
     if word.startswith((".", "/", "$", "{", "metadata.", "metadata/", "spec.", "spec/")) or "[" in word:
         return True
     return bool(before) and ("/" in before[0]) != ("/" in word)

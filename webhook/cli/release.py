@@ -2,14 +2,14 @@
 
 import click
 
-from webhook.cli.transfer import handover_options
-from webhook.commands.common.transfer import HandoverRequest
+from webhook.cli.transfer import transfer_options
+from webhook.commands.common.transfer.model import TransferRequest
 from webhook.commands.release import release
 
 
 @click.command("release")
-@handover_options
-def command(request: HandoverRequest, output: str) -> None:
+@transfer_options
+def command(request: TransferRequest, output: str) -> None:
     """Free fields from their owners, and keep their values.
 
     The next writer becomes the owner; to choose one, use `assign`. A PATH covers everything below it.

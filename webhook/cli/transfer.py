@@ -9,11 +9,11 @@ from webhook.cli.kube import kube_options, refs_and_paths
 from webhook.cli.options import Command, dry_run_option, output_option, policy_option
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.policies import given_policies, policy_lookup
-from webhook.commands.common.transfer import HandoverRequest
+from webhook.commands.common.transfer.model import TransferRequest
 
 
-def handover_options(command: Command) -> Command:
-    """The command gets them as `request`, and -o as `output`."""
+def transfer_options(command: Command) -> Command:
+    """Adds the shared arguments and options. The command gets -o as `output`, and the rest as `request`."""
 
     @click.argument("words", metavar="(TYPE/NAME | TYPE [NAME]) PATH...", nargs=-1, required=True)
     @click.option("--all", "every", is_flag=True, help="On every object of the type in the namespace.")
@@ -38,6 +38,6 @@ def handover_options(command: Command) -> Command:
         if not (every or kube.selector or kube.all_namespaces or all(ref.name for ref in refs)):
             raise click.UsageError("name an object, or choose many with -l, -A or --all")
         lookup = policy_lookup(kube, given_policies(policy_files), refs)
-        return command(HandoverRequest(kube, refs, patterns, lookup, owned_by, dry_run), **options)
+        return command(TransferRequest(kube, refs, patterns, lookup, owned_by, dry_run), **options)
 
     return with_request

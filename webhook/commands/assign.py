@@ -10,7 +10,9 @@ from webhook.admission.write import ASSIGN_MANAGER
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import warn
-from webhook.commands.common.transfer import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
+from webhook.commands.common.transfer.model import MARKER, WHO_MAY, TakenField, Transfer, TransferRequest
+from webhook.commands.common.transfer.report import TransferReport
+from webhook.commands.common.transfer.run import transfer_all
 from webhook.errors import UserError
 from webhook.fields.paths import dotted
 from webhook.kube.client import KubeClient
@@ -26,7 +28,7 @@ from webhook.survey.record_requests import assigned, is_assigned
 
 
 def one_user(spelling: str) -> str:
-    """A slip here would lock the rightful writer out."""
+    """Returns the user that --to names. It is checked closely, since a slip would lock the rightful writer out."""
     user = user_name(spelling)
     if "*" in user or user.startswith("group:"):
         raise UserError(
@@ -41,11 +43,12 @@ def one_user(spelling: str) -> str:
     return user
 
 
-def assign(request: HandoverRequest, user: str, output: str) -> None:
+def assign(request: TransferRequest, user: str, output: str) -> None:
     if _is_missing_account(request.kube.client, user):
         warn(f"there is no service account {account_of(user)}; if that is a slip, assign the fields again")
     why_nothing = "that owner holds none of it" if request.owned_by else f"it is assigned to {user} already"
-    HandoverSweep(request, partial(_Assignment, request, user=user), "assign", user).run(output, why_nothing)
+    report = TransferReport("assign", "assigned", why_nothing, to=user)
+    transfer_all(request, partial(_Assignment, request, user=user), report, output)
 
 
 def _is_missing_account(client: KubeClient, user: str) -> bool:
@@ -56,14 +59,14 @@ def _is_missing_account(client: KubeClient, user: str) -> bool:
         return False
 
 
-class _Assignment(Handover):
+class _Assignment(Transfer):
     manager = ASSIGN_MANAGER
 
-    def __init__(self, request: HandoverRequest, stored: Stored, user: str) -> None:
+    def __init__(self, request: TransferRequest, stored: Stored, user: str) -> None:
         super().__init__(request, stored)
         self._user = user
         wanted = self.wanted(lambda each: each.ownership.owners)
-        # The webhook records only what a policy covers. With no such policy in sight, its answer has to tell.
+        # The webhook records only what a policy covers. If no known policy covers any, all are tried.
         covered = [each.path for each in wanted if any(policy.record for policy in each.rules)]
         kept = {path[:depth] for path in covered for depth in range(1, len(path) + 1)}
         self._uncovered = [each for each in wanted if kept and each.path not in kept]
@@ -73,7 +76,8 @@ class _Assignment(Handover):
         return [TakenField(self.shown(each), each.ownership.owners) for each in self.fields]
 
     def managed_fields(self, marked: bool) -> Any:
-        return assigned(self.stored.data, [*self.fields, *[replace(self.fields[0], path=MARKER)] * marked], self._user)
+        marker = [replace(self.fields[0], path=MARKER)] if marked else []
+        return assigned(self.stored.data, [*self.fields, *marker], self._user)
 
     def verify(self, after: Stored) -> None:
         if field_id(MARKER) in recorded(after.data):

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.latest import on_latest
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import say, warn
 from webhook.commands.common.sweep import METADATA, Sweep
 from webhook.errors import UserError
 from webhook.kube.client import KubeClient, Object
-from webhook.kube.errors import ApiError, ClusterError, ends_a_sweep
+from webhook.kube.errors import ClusterError, ends_a_sweep
 from webhook.kube.resources import ApiResource
 from webhook.ownership.entries import RECORD_ID, RECORD_KEY
-
-_ATTEMPTS = 10
 
 
 def forget_all(kube: Kube, refs: Sequence[ResourceRef], dry_run: bool) -> None:
@@ -77,24 +76,20 @@ def has_record(item: Object) -> bool:
 
 
 def forget(client: KubeClient, resource: ApiResource, name: str, namespace: str | None, *, dry_run: bool) -> bool:
-    """False if the object, or its record, is gone."""
-    for _ in range(_ATTEMPTS):
-        item = client.find(resource, name, namespace)
-        if not item or not has_record(item):
+    """Returns False if the object, or its record, is gone already."""
+
+    def remove_record(stored: Stored) -> bool:
+        if not has_record(stored.data):
             return False
-        others = [entry for entry in item["metadata"]["managedFields"] if not _is_record(entry)]
+        others = [entry for entry in stored.metadata["managedFields"] if not _is_record(entry)]
         # To the API server an empty list means "leave them as they are", and one empty entry means "none".
-        metadata = {"resourceVersion": item["metadata"]["resourceVersion"], "managedFields": others or [{}]}
-        try:
-            written = client.patch(resource, name, namespace, {"metadata": metadata}, dry_run=dry_run)
-        except ApiError as error:
-            if error.status not in (404, 409):
-                raise
-            continue
-        if has_record(written):
+        metadata = {"resourceVersion": stored.metadata["resourceVersion"], "managedFields": others or [{}]}
+        if has_record(client.patch(resource, name, namespace, {"metadata": metadata}, dry_run=dry_run)):
             raise ClusterError("Fieldkeeper is still running, and keeps the record; uninstall or pause it first")
         return True
-    raise ClusterError("it keeps changing; run the command again")
+
+    item = client.find(resource, name, namespace)
+    return item is not None and bool(on_latest(client, Stored(resource, item), remove_record))
 
 
 def _is_record(entry: Object) -> bool:

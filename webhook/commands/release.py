@@ -10,7 +10,9 @@ from typing import Any
 from webhook.admission.write import RELEASE_MANAGER
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.objects import Stored
-from webhook.commands.common.transfer import MARKER, WHO_MAY, Handover, HandoverRequest, HandoverSweep, TakenField
+from webhook.commands.common.transfer.model import MARKER, WHO_MAY, TakenField, Transfer, TransferRequest
+from webhook.commands.common.transfer.report import TransferReport
+from webhook.commands.common.transfer.run import transfer_all
 from webhook.commands.common.values import shown_path
 from webhook.fields.paths import Path, dotted, is_item
 from webhook.fields.patterns import ItemEqual, ItemWith, Key, Pattern, Step
@@ -24,21 +26,21 @@ from webhook.survey.record_requests import released
 _MAX_SPELLINGS = 64
 
 
-def release(request: HandoverRequest, output: str) -> None:
+def release(request: TransferRequest, output: str) -> None:
     why_nothing = "that owner holds none of it" if request.owned_by else "it has no owner"
-    HandoverSweep(request, partial(_Release, request), "release").run(output, why_nothing)
+    transfer_all(request, partial(_Release, request), TransferReport("release", "released", why_nothing), output)
 
 
-class _Release(Handover):
+class _Release(Transfer):
     manager = RELEASE_MANAGER
 
-    def __init__(self, request: HandoverRequest, stored: Stored) -> None:
+    def __init__(self, request: TransferRequest, stored: Stored) -> None:
         super().__init__(request, stored)
         self.fields = list(filter(_holders, self.wanted(_holders)))
         self._removed: dict[Path, Ownership] = {}
         """Fields that are gone, and that only some writers may put back yet."""
         self._ids: set[str] = set()
-        """Those fields in the record, and what was removed inside them."""
+        """The ids, in the record, of those fields and of what was removed inside them."""
         ownerships = recorded(stored.data)
         for path in (path for pattern in request.patterns for path in _spellings(pattern)):
             removal = ownerships.get(field_id(path))
@@ -60,7 +62,7 @@ class _Release(Handover):
         return taken
 
     def managed_fields(self, marked: bool) -> Any:
-        ids = sorted([*self._ids, *[field_id(MARKER)] * marked])
+        ids = sorted(self._ids | {field_id(MARKER)} if marked else self._ids)
         return released(self.stored.resource, self.stored.data, self.fields, ids)
 
     def verify(self, after: Stored) -> None:
@@ -82,7 +84,7 @@ class _Release(Handover):
 
 
 def _holders(owned: Owned) -> tuple[Owner, ...]:
-    """The owners, and any other manager with a claim: it would cause a conflict on a server-side apply."""
+    """Returns the owners and every other manager with a claim, since a claim makes a server-side apply conflict."""
     known = {owner.manager for owner in owned.ownership.owners}
     claims = [] if owned.whole is not None else [entry.manager_id.manager for entry in owned.claims]
     return (*owned.ownership.owners, *(Owner("", name) for name in dict.fromkeys(claims) if name not in known))

@@ -58,7 +58,7 @@ def test_the_first_version_of_the_format_opens_whole_however_it_is_saved(form, t
         text = json.dumps({"kind": "List", "items": list(yaml.safe_load_all(text))}, default=str)
     (tmp_path / FORMAT.name).write_bytes(SAVED_AS.get(form, str.encode)(text))
 
-    results = json.loads(run("test", tmp_path, "-o", "json").stdout)
+    results = data("test", tmp_path, code=1)
 
     # One case expects `allowed` of a write that passes only by an exemption.
     assert results["passed"] == 8

@@ -1,14 +1,16 @@
-"""`owners`: each field with its value, manager, recorded user and time."""
+"""A field with its value, its managers and its owners, as commands print it in a table, in JSON and in YAML."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict
 
 from webhook.admission.secrecy import shown
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import Cell, Coloured, trimmed_table
 from webhook.commands.common.values import ABSENT, brief, shown_path, shown_value
 from webhook.fields.changes import FieldKind
-from webhook.fields.values import MISSING
 from webhook.ownership.entries import NOBODY, Entry
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 from webhook.survey.fields import Owned
@@ -16,40 +18,71 @@ from webhook.survey.fields import Owned
 UNKNOWN = "<unknown>"
 
 Row = dict[str, Any]
-"""As JSON and YAML output has it. It holds nothing that may not be shown."""
 
 
-def field_row(stored: Stored, field: Owned) -> Row:
-    row: Row = {
-        "path": shown_path(stored.resource, field.path, field.whole),
-        "value": shown_value(stored.resource, field.path, field.value),
-    }
-    if field.kind is not FieldKind.LEAF:
-        row["kind"] = field.kind.value
-    if field.whole is not None:
-        row["partOf"] = shown_path(stored.resource, field.whole)
-    return row | attribution(stored, field)
+class ClaimRow(Struct, omit_defaults=True):
+    manager: str
+    operation: str = ""
+    subresource: str = ""
+    time: str = ""
 
 
-def attribution(stored: Stored, field: Owned) -> Row:
-    """`managers` is what managedFields says; `owners` is who may write, by the record and managedFields together."""
+class OwnerRow(Struct, omit_defaults=True):
+    user: str = ""
+    manager: str = ""
+    grade: str = ""
+
+
+class Attribution(Struct, kw_only=True, rename="camel"):
+    """Who is behind a field. Like every row, it holds nothing that may not be shown."""
+
+    managers: list[ClaimRow] = []
+    """What managedFields says."""
+    owners: list[OwnerRow] = []
+    """Who may write, by the record and managedFields together."""
+    contested: bool = False
+    changed_unseen: bool = False
+    policies: list[str] = []
+    notes: list[str] = []
+
+
+class FieldRow(Attribution):
+    path: str
+    value: Any
+    kind: str | UnsetType = UNSET
+    """It is set only for a list item and for a split value."""
+    part_of: str | UnsetType = UNSET
+
+
+def field_row(stored: Stored, field: Owned) -> FieldRow:
+    return FieldRow(
+        path=shown_path(stored.resource, field.path, field.whole),
+        value=shown_value(stored.resource, field.path, field.value),
+        kind=UNSET if field.kind is FieldKind.LEAF else field.kind.value,
+        part_of=UNSET if field.whole is None else shown_path(stored.resource, field.whole),
+        **asdict(attribution(stored, field)),
+    )
+
+
+def attribution(stored: Stored, field: Owned) -> Attribution:
     keeping = next((policy for policy in field.rules if policy.keeps_hot_fixes and policy.record), None)
     ownership = field.seen_by(keeping) if keeping else field.ownership
-    is_kept = bool(keeping) and ownership.is_hot_fixed
-    return {
-        "managers": _managers(field),
-        "owners": [owner_row(owner) | {"grade": owner.evidence} for owner in ownership.owners],
-        "contested": ownership.contested,
-        "changedUnseen": is_changed_unseen(field),
-        "policies": [policy.name for policy in field.rules],
-        "notes": [*["a hot fix, kept until it is released"] * is_kept, *_notes(stored, field, ownership)],
-    }
+    notes = ["a hot fix, kept until it is released"] if keeping and ownership.is_hot_fixed else []
+    return Attribution(
+        managers=_managers(field),
+        owners=[OwnerRow(owner.user, owner.manager, owner.evidence) for owner in ownership.owners],
+        contested=ownership.contested,
+        changed_unseen=is_changed_unseen(field),
+        policies=[policy.name for policy in field.rules],
+        notes=[*notes, *_notes(stored, field, ownership)],
+    )
 
 
 def is_changed_unseen(field: Owned) -> bool:
     """A change of value takes the claim from everyone else, so none of the managers that the record knows is left."""
     # The API server itself renames old entries, with no change of value.
-    managers, known = {entry.manager_id.manager for entry in field.claims}.difference(NOBODY), field.ownership.claim
+    managers = {entry.manager_id.manager for entry in field.claims}.difference(NOBODY)
+    known = field.ownership.claim
     return field.whole is None and bool(managers and known) and managers.isdisjoint(known)
 
 
@@ -58,50 +91,45 @@ def owner_row(owner: Owner) -> dict[str, str]:
 
 
 def named(owners: Iterable[Owner]) -> str:
-    """By user where that is known."""
+    """Lists the owners, each by its user where that is known, and otherwise by its manager."""
     return ", ".join(dict.fromkeys(owner.user or owner.manager for owner in owners))
 
 
-def print_fields(rows: Sequence[Row], value_width: int) -> None:
-    lines = [
-        [row["path"], "" if row.get("kind") == "item" else brief(row.get("value", MISSING), value_width), *who(row)]
-        for row in rows
-    ]
+def print_fields(rows: Sequence[FieldRow], value_width: int) -> None:
+    lines = [[row.path, "" if row.kind == "item" else brief(row.value, value_width), *who(row)] for row in rows]
     trimmed_table(["FIELD", "VALUE", *WHO], lines)
 
 
 WHO = ("MANAGER", "USER", "GRADE", "TIME", "POLICY", "NOTE")
 
 
-def who(row: Row) -> list[Cell]:
-    managers = [
-        each["manager"] + (f" (/{each['subresource']})" if each.get("subresource") else "") for each in row["managers"]
-    ]
-    users = {owner["user"]: owner["grade"] for owner in row["owners"] if "user" in owner}
-    grades = [*users.values(), *{owner["grade"] for owner in row["owners"] if "user" not in owner}]
+def who(row: Attribution) -> list[Cell]:
+    """Returns the cells under the headings in WHO."""
+    managers = [each.manager + (f" (/{each.subresource})" if each.subresource else "") for each in row.managers]
+    users = {owner.user: owner.grade for owner in row.owners if owner.user}
+    grades = [*users.values(), *{owner.grade for owner in row.owners if not owner.user}]
     return [
         Coloured(", ".join(managers), "cyan") if managers else ABSENT,
-        UNKNOWN if row["changedUnseen"] else ", ".join(users) or ABSENT,
-        "" if row["changedUnseen"] else ", ".join(grades),
-        ", ".join(each.get("time", ABSENT) for each in row["managers"]) or ABSENT,
-        ", ".join(row["policies"]),
-        Coloured("; ".join(row["notes"]), "yellow"),
+        UNKNOWN if row.changed_unseen else ", ".join(users) or ABSENT,
+        "" if row.changed_unseen else ", ".join(grades),
+        ", ".join(each.time or ABSENT for each in row.managers) or ABSENT,
+        ", ".join(row.policies),
+        Coloured("; ".join(row.notes), "yellow"),
     ]
 
 
-def _managers(field: Owned) -> list[dict[str, str]]:
+def _managers(field: Owned) -> list[ClaimRow]:
     if field.whole is None:
         return [_claim(entry) for entry in field.claims]
     # The claim on a split value is its last writer's, and says nothing of the other writers' parts.
     claims = {entry.manager_id.manager: _claim(entry) for entry in field.claims}
     names = dict.fromkeys(owner.manager for owner in field.ownership.owners if owner.manager)
-    return [claims.get(name, {"manager": name}) for name in names]
+    return [claims.get(name, ClaimRow(name)) for name in names]
 
 
-def _claim(entry: Entry) -> dict[str, str]:
+def _claim(entry: Entry) -> ClaimRow:
     manager_id = entry.manager_id
-    known = {"operation": manager_id.operation, "subresource": manager_id.subresource, "time": entry.time}
-    return {"manager": manager_id.manager} | {key: text for key, text in known.items() if text}
+    return ClaimRow(manager_id.manager, manager_id.operation, manager_id.subresource, entry.time or "")
 
 
 def _notes(stored: Stored, field: Owned, ownership: Ownership) -> Iterable[str]:

@@ -23,7 +23,7 @@ def served_as(manifest: Object, known: Iterable[Resource] = ()) -> ApiResource:
 
 
 def built_in(resource: Resource) -> ApiResource | None:
-    """In its latest version."""
+    """Returns the latest version of a built-in resource, or None for any other."""
     spellings = [spelling for spelling, kind in built_in_kinds().items() if kind.resource == resource]
     return _built_in(max(spellings)) if spellings else None
 

@@ -14,7 +14,8 @@ from webhook.kube.errors import ApiError
 from webhook.kube.impersonation import NOBODY, Impersonation
 
 _LARGE = ("configmaps", "secrets", "clusterserviceversions", "customresourcedefinitions")
-_LARGE_PAGE, _PAGE = 50, 250
+_LARGE_PAGE = 50
+_PAGE = 250
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class ResourceRef:
 
 @dataclass
 class Kube:
-    """Connects on first use."""
+    """The cluster that the options choose. The connection is made on first use."""
 
     kubeconfig: str | None = None
     context: str | None = None
@@ -52,11 +53,11 @@ class Kube:
         return None if self.all_namespaces else self.namespace or self.client.namespace
 
     def search_everywhere(self) -> None:
-        """For a command that is given no type: only -n then narrows the search."""
+        """Widens the search to every namespace, unless -n is given. A command that is given no type calls this."""
         self.all_namespaces = self.all_namespaces or not self.namespace
 
     def where(self, refs: Sequence[ResourceRef]) -> str:
-        """To follow a count, if the search was kept to one namespace."""
+        """Returns " in namespace NAME" if the search was kept to one namespace. It is meant to follow a count."""
         is_narrowed = self.scope and any(self.discovery.resolve(ref.type).namespaced for ref in refs)
         return f" in namespace {self.scope}" if is_narrowed else ""
 

@@ -30,7 +30,7 @@ class NamedFields:
 
 
 def named_fields(stored: Stored, policies: Sequence[Policy], patterns: Sequence[Pattern]) -> NamedFields:
-    """With no patterns, every field.
+    """Returns the fields at and below the patterns, or every field if there is no pattern.
 
     A path may lead into a value that managedFields sees as one. The policy that splits it need not be known here,
     for a webhook may have it from a file, and the path itself shows how to split.
@@ -68,7 +68,10 @@ def suggestion(stored: Stored, policies: Sequence[Policy], text: str) -> str:
 
 
 def overlaps(pattern: Pattern, path: Path, items: dict[Path, Any] | None = None) -> bool:
-    """Whether one leads to the other. With the `items` of lists, `[name=http]` finds one that is keyed otherwise."""
+    """Whether the pattern and the path agree as far as the shorter goes.
+
+    `items` holds list items by their paths, so that `[name=http]` finds an item whose list is keyed by something else.
+    """
     for depth, (step, element) in enumerate(zip(pattern, path, strict=False), 1):
         if not step.matches(element, items.get(path[:depth]) if items and element[0] != "f" else None):
             return False

@@ -41,14 +41,14 @@ class Stored:
 
     @property
     def key(self) -> str:
-        """Among the objects of its resource."""
+        """The name that sets it apart among the objects of its resource."""
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def __str__(self) -> str:
         return f"{self.served}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")
 
     def identity(self) -> dict[str, str]:
-        """For JSON and YAML output."""
+        """Returns the keys that name the object in JSON and YAML output."""
         return {"resource": str(self.served), "namespace": self.namespace, "name": self.name}
 
 

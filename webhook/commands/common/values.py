@@ -1,4 +1,4 @@
-"""Values and paths as commands show them. Of a Secret that is no value but a label's."""
+"""Values and paths as commands show them. A Secret's values are hidden, except for its labels."""
 
 from typing import Any
 

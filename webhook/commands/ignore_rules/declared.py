@@ -60,7 +60,7 @@ def _unless_all(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _may_meet(a: Step, b: Step) -> bool:
-    """In doubt, true."""
+    """Whether some field could match both steps. In doubt the answer is yes."""
     match a, b:
         case (Key(name), KeyGlob(glob)) | (KeyGlob(glob), Key(name)):
             return globs.matches(glob, name)

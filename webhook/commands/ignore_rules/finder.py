@@ -27,9 +27,9 @@ from webhook.text import counted
 @dataclass
 class _Ignored:
     rules: dict[Aim, dict[Pattern, str]] = field(default_factory=dict)
-    """Each with whose it is."""
+    """For each set of objects, the fields to ignore, each with its owner."""
     left_out: dict[tuple[str, str], list[str]] = field(default_factory=dict)
-    """By field and cause, the objects."""
+    """The objects on which a field is left out, by that field and the cause."""
 
 
 @dataclass
@@ -45,11 +45,13 @@ class _Declared:
 
 class ForeignFields:
     def __init__(self, tool: Tool, identity: ToolIdentity, lookup: PolicyLookup) -> None:
-        self._tool, self._identity, self._lookup = tool, identity, lookup
+        self._tool = tool
+        self._identity = identity
+        self._lookup = lookup
         self._declared: dict[tuple[Policy, ApiResource], _Declared] = {}
         self._found = {True: _Ignored(), False: _Ignored()}
         self._objects = Counter[bool]()
-        """Both by whether the tool deploys the object."""
+        """This and `_found` are keyed by whether the tool deploys the object."""
 
     def add_policy(self, policy: Policy, served: ApiResource) -> None:
         self._declared_by(policy, served)
@@ -61,14 +63,16 @@ class ForeignFields:
             return
         deployed = chosen or self._identity.deploys(stored, self._tool)
         self._objects[deployed] += 1
-        found, aim = self._found[deployed], Aim(stored.served, stored.name, stored.namespace)
+        found = self._found[deployed]
+        aim = Aim(stored.served, stored.name, stored.namespace)
         known = [self._declared_by(policy, stored.served) for policy in policies]
         for each in known:
             if each.aims is None and each.patterns:
                 found.rules.setdefault(aim, {}).update(each.patterns)
         said = [pattern for each in known for pattern in each.patterns]
         fields = survey(stored.resource, stored.data, policies)
-        items, strings = {f.path: f.value for f in fields}, {f.path for f in fields if isinstance(f.value, str)}
+        items = {f.path: f.value for f in fields}
+        strings = {f.path for f in fields if isinstance(f.value, str)}
         for owned, whose in self._foreign(fields):
             if any(len(pattern) <= len(owned.path) and overlaps(pattern, owned.path, items) for pattern in said):
                 continue

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from webhook.commands.common.objects import Stored
 from webhook.commands.ignore_rules.tools import Tool
-from webhook.policy import steps
+from webhook.fields.changes import FieldKind
+from webhook.fields.values import MISSING
+from webhook.ownership.owners import FREE
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy, Rule, implied_groups, user_name
-from webhook.policy.steps import Access, PolicyDecision
+from webhook.policy.steps import PolicyDecision
 from webhook.survey.fields import Owned, writer_as
 
 
@@ -17,7 +19,7 @@ class ToolIdentity:
     users: tuple[str, ...]
     managers: tuple[str, ...]
     is_given: bool
-    """By --as. If not, a user whom the record shows under one of the tool's manager names is the tool too."""
+    """Whether --as named the users. If not, a recorded user under one of the tool's manager names is the tool too."""
     policies: PolicySet
     now: float
 
@@ -25,13 +27,10 @@ class ToolIdentity:
         return any(self._restricts(policy, user) for user in self.users)
 
     def is_barred_by(self, policy: Policy, rule: Rule) -> bool:
-        """Whoever holds the field."""
-        decisions = [
-            steps.declared(policy, {policy: rule}, writer_as(user, self.managers[0]))
-            for user in self.users
-            if self._restricts(policy, user)
-        ]
-        return bool(decisions) and all(each and each.access is Access.VIOLATION for each in decisions)
+        """Whether the rule keeps the tool from its fields even while they have no owner."""
+        free = Owned((), MISSING, FieldKind.LEAF, FREE, [], None, {policy: rule})
+        writers = [writer_as(user, self.managers[0]) for user in self.users if self._restricts(policy, user)]
+        return bool(writers) and all(free.ask(writer, self.policies, self.now).is_violation for writer in writers)
 
     def refusal(self, field: Owned) -> PolicyDecision | None:
         """Why the tool may not change the field, or None if it may, under any of its names."""

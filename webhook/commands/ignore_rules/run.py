@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 from webhook.commands.common.kinds import built_in, resource_of
 from webhook.commands.common.kube import Kube, ResourceRef
-from webhook.commands.common.named_fields import are_in_metadata
 from webhook.commands.common.objects import PolicyLookup, read_objects, say_if_untracked
-from webhook.commands.common.output import emit, progress, say, table, warn
+from webhook.commands.common.output import emit, say, table, warn
 from webhook.commands.common.policies import covered_types, given_policies, policy_lookup
+from webhook.commands.common.sweep import Sweep
 from webhook.commands.ignore_rules.finder import ForeignFields
 from webhook.commands.ignore_rules.identity import ToolIdentity, identity_of
 from webhook.commands.ignore_rules.tools import Tool
 from webhook.errors import UserError
 from webhook.fields.spelling import spell
-from webhook.text import counted
 
 
 def print_rules(
@@ -48,21 +47,15 @@ def print_rules(
 def _read_cluster(finder: ForeignFields, lookup: PolicyLookup, kube: Kube, refs: Sequence[ResourceRef]) -> None:
     chosen = bool(kube.selector) or any(ref.name for ref in refs)
     refs = refs or covered_types(kube, list(lookup.policies))
-    count = 0
-    with progress("Reading objects") as update:
-        for ref in refs:
-            served = kube.discovery.resolve(ref.type)
-            policies = [policy for policy in lookup.policies if resource_of(served) in policy.match.resources]
-            if not policies:
-                raise UserError(f"no policy covers {served}; leave it out, or give --policy FILE")
-            if not chosen and not kube.where([ref]):  # otherwise only policies that match something count
-                for policy in policies:
-                    finder.add_policy(policy, served)
-            patterns = [pattern for policy in policies for rule in policy.rules for pattern in rule.patterns]
-            for stored in kube.objects([ref], metadata_only=are_in_metadata(patterns)):
-                finder.add_object(stored, chosen=chosen)
-                count += 1
-                update(f"Read {counted(count, 'object')}")
+    for ref in refs:
+        served = kube.discovery.resolve(ref.type)
+        policies = [policy for policy in lookup.policies if resource_of(served) in policy.match.resources]
+        if not policies:
+            raise UserError(f"no policy covers {served}; leave it out, or give --policy FILE")
+        if not chosen and not kube.where([ref]):  # otherwise only policies that match something count
+            for policy in policies:
+                finder.add_policy(policy, served)
+    Sweep(kube, refs, policies=lookup.policies).run(lambda stored: finder.add_object(stored, chosen=chosen))
 
 
 def _read_files(finder: ForeignFields, lookup: PolicyLookup, files: Sequence[str]) -> None:

@@ -4,9 +4,12 @@ import base64
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
+
 from webhook.admission.field_decision import FieldChange
 from webhook.admission.secrecy import shown
-from webhook.commands.common.field_rows import WHO, Row, attribution, named, who
+from webhook.commands.common.field_rows import WHO, Attribution, attribution, named, who
 from webhook.commands.common.named_fields import overlaps
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import Coloured, trimmed_table
@@ -23,7 +26,15 @@ from webhook.survey.fields import Owned, compared, recorded, survey
 
 _COLOURS = {"changed": "red", "missing": "red", "added": "green"}
 _QUANTITY_MAPS = ("f:limits", "f:requests", "f:hard", "f:capacity", "f:overhead")
-_NOBODY: Row = {"managers": [], "owners": [], "contested": False, "changedUnseen": False, "policies": [], "notes": []}
+
+
+class DriftRow(Attribution):
+    path: str
+    change: str
+    meant: Any = UNSET
+    live: Any = UNSET
+    within: str | UnsetType = UNSET
+    """The value that holds this one, where managedFields knows only of that."""
 
 
 class _Difference(NamedTuple):
@@ -37,7 +48,7 @@ class _Difference(NamedTuple):
 
 
 def manifest_for(live: Stored, manifests: Sequence[Stored]) -> Stored:
-    """The one of that name, or else the only one of that kind: a ClusterServiceVersion's name holds its version."""
+    """Finds the manifest of that name, or else the only one of that kind, since a name may hold a version."""
     alike = [m for m in manifests if (m.served.group, m.served.kind) == (live.served.group, live.served.kind)]
     by_name = [manifest for manifest in alike if manifest.name == live.name]
     found = [manifest for manifest in by_name if manifest.namespace == live.namespace] or by_name or alike
@@ -47,8 +58,8 @@ def manifest_for(live: Stored, manifests: Sequence[Stored]) -> Stored:
     return found[0]
 
 
-def drift_rows(live: Stored, meant: Stored, policies: Sequence[Policy], patterns: Sequence[Pattern]) -> list[Row]:
-    """Changed fields first, then missing ones, then those that only the live object has. Status only if named."""
+def drift_rows(live: Stored, meant: Stored, policies: Sequence[Policy], patterns: Sequence[Pattern]) -> list[DriftRow]:
+    """Lists changed fields, then missing ones, then added ones. The status is left out unless a path names it."""
     fields = {field.path: field for field in survey(live.resource, live.data, policies)}
     items = {path: field.value for path, field in fields.items()}
     ownerships = recorded(live.data)
@@ -61,16 +72,12 @@ def drift_rows(live: Stored, meant: Stored, policies: Sequence[Policy], patterns
     return [_row(live, difference, fields, ownerships) for difference in differences]
 
 
-def print_drift(rows: Sequence[Row], value_width: int) -> None:
-    lines = [
-        [
-            row["path"],
-            Coloured(row["change"], _COLOURS[row["change"]]),
-            *_where_they_part(row.get("meant", MISSING), row.get("live", MISSING), value_width),
-            *who(row),
-        ]
-        for row in rows
-    ]
+def print_drift(rows: Sequence[DriftRow], value_width: int) -> None:
+    lines = []
+    for row in rows:
+        meant, live = (MISSING if value is UNSET else value for value in (row.meant, row.live))
+        change = Coloured(row.change, _COLOURS[row.change])
+        lines.append([row.path, change, *_where_they_part(meant, live, value_width), *who(row)])
     trimmed_table(["FIELD", "CHANGE", "MEANT", "LIVE", *WHO], lines)
 
 
@@ -111,7 +118,7 @@ def _differences(change: FieldChange) -> Iterator[_Difference]:
 
 
 def _inside(path: Path, meant: Any, live: Any) -> Iterator[_Difference]:
-    """To managedFields a list may be one value, as all of a ClusterServiceVersion's deployments are. Not to people."""
+    """Finds the differences inside what managedFields takes for one value, such as an atomic list."""
     meant, live = (MISSING if value is None else value for value in (meant, live))
     if same(meant, live) if MISSING not in (meant, live) else all(v in (MISSING, [], {}) for v in (meant, live)):
         return
@@ -151,29 +158,35 @@ def _are_equal_quantities(path: Path, meant: Any, live: Any) -> bool:
         return False
 
 
-def _row(live: Stored, difference: _Difference, fields: dict[Path, Owned], ownerships: dict[str, Ownership]) -> Row:
+def _row(
+    live: Stored, difference: _Difference, fields: dict[Path, Owned], ownerships: dict[str, Ownership]
+) -> DriftRow:
     path = difference.path
     around = (fields[path[:depth]] for depth in range(len(path), 0, -1) if path[:depth] in fields)
     field = next((each for each in around if each.kind is not FieldKind.ITEM or each.path == path), None)
     whole = (field.whole or field.path) if field else None
-    row: Row = {"path": shown_path(live.resource, path, whole), "change": difference.change}
-    for side, value in (("meant", difference.meant), ("live", difference.live)):
-        if value is not MISSING:
-            row[side] = shown_value(live.resource, path, value)
+    meant, found = (
+        UNSET if value is MISSING else shown_value(live.resource, path, value)
+        for value in (difference.meant, difference.live)
+    )
+    row = DriftRow(shown_path(live.resource, path, whole), difference.change, meant, found)
     removal = ownerships.get(field_id(path)) if difference.live is MISSING else None
     if removal and removal.removed_at and removal.owners:
-        return row | _NOBODY | {"notes": [f"removed lately; {named(removal.owners)} may put it back"]}
-    # Of a split value, the claim is not that of whoever removed a part.
-    row |= attribution(live, field) if field and not (field.kind is FieldKind.SPLIT and field.path != path) else _NOBODY
-    if field and field.path != path and row["managers"]:
-        row["within"] = shown_path(live.resource, field.path, field.whole)
-    return row | {"notes": [*row["notes"], *_notes(live, difference, row)]}
+        row.notes.append(f"removed lately; {named(removal.owners)} may put it back")
+        return row
+    # The claim on a split value is not that of whoever removed one of its parts.
+    if field and not (field.kind is FieldKind.SPLIT and field.path != path):
+        row = replace(row, **asdict(attribution(live, field)))
+        if field.path != path and row.managers:
+            row.within = shown_path(live.resource, field.path, field.whole)
+    row.notes += _notes(live, difference, row)
+    return row
 
 
-def _notes(live: Stored, difference: _Difference, row: Row) -> Iterator[str]:
-    if "within" in row:
-        yield f"the last to write any of {row['within']}"
-    elif difference.live is not MISSING and not row["managers"] and live.metadata.get("managedFields"):
+def _notes(live: Stored, difference: _Difference, row: DriftRow) -> Iterator[str]:
+    if row.within is not UNSET:
+        yield f"the last to write any of {row.within}"
+    elif difference.live is not MISSING and not row.managers and live.metadata.get("managedFields"):
         yield "unclaimed: a default, a mutating webhook's, or released"
     elif difference.live is MISSING and not difference.meant and shown(live.resource, difference.path).with_value:
         yield "the API server leaves out some values that are false, 0 or empty"

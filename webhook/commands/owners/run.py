@@ -3,15 +3,16 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any
 
-from webhook.commands.common.field_rows import field_row, print_fields
+import msgspec
+
+from webhook.commands.common.field_rows import FieldRow, field_row, print_fields
 from webhook.commands.common.kube import Kube, ResourceRef
 from webhook.commands.common.named_fields import named_fields, suggestion
 from webhook.commands.common.objects import Stored, read_objects, resources_of, say_if_untracked
 from webhook.commands.common.output import emit, progress, say, warn
 from webhook.commands.common.policies import given_policies, policy_lookup
-from webhook.commands.owners.drift import drift_rows, manifest_for, print_drift
+from webhook.commands.owners.drift import DriftRow, drift_rows, manifest_for, print_drift
 from webhook.errors import UserError
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import spell
@@ -41,7 +42,9 @@ def show_owners(
     lookup = policy_lookup(None if files else kube, given, refs)
     is_one = len(refs) == 1 and refs[0].name is not None
 
-    reports, count = [], 0
+    reports = []
+    count = 0
+    rows: list[FieldRow] | list[DriftRow]
     # A table is printed an object at a time, which is progress enough.
     with nullcontext(lambda text: None) if output == "table" else progress("Reading") as update:
         for count, stored in enumerate(objects, 1):
@@ -59,14 +62,14 @@ def show_owners(
                 reports.append(stored.identity() | {"hasManagedFields": tracked, "fields": rows})
                 update(f"Read {counted(count, 'object')}")
     if output != "table":
-        emit({"objects": reports}, output)
+        emit(msgspec.to_builtins({"objects": reports}), output)
     if not count:
         say(f"No objects found{kube.where(refs)}.", err=True)
 
 
 def _fields(
     stored: Stored, policies: Sequence[Policy], patterns: Sequence[Pattern], must_exist: bool
-) -> list[dict[str, Any]]:
+) -> list[FieldRow]:
     found = named_fields(stored, policies, patterns)
     # A path that leads into one part of a split value is that part's.
     fields = found.fields or [field for field in found.around if field.whole is not None]
@@ -95,11 +98,14 @@ def _in_version_of(meant: Stored, stored: Stored, kube: Kube) -> Stored:
     return Stored(served, kube.client.get(served, stored.name, stored.namespace))
 
 
-def _print(stored: Stored, rows: list[dict[str, Any]], number: int, is_drift: bool, value_width: int) -> None:
+def _print(stored: Stored, rows: Sequence[FieldRow | DriftRow], number: int, is_drift: bool, value_width: int) -> None:
     if number > 1:
         say()
     if rows:
         say(str(stored))
-        (print_drift if is_drift else print_fields)(rows, value_width)
+        if is_drift:
+            print_drift([row for row in rows if isinstance(row, DriftRow)], value_width)
+        else:
+            print_fields([row for row in rows if isinstance(row, FieldRow)], value_width)
     else:
         say(f"{stored} {'does not differ from the manifest' if is_drift else 'has no such fields'}.")

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 
-from webhook.commands.common.field_rows import Row
+import msgspec
+
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.output import Coloured, emit, say, table
 from webhook.commands.status import install as checks
 from webhook.commands.status.events import check_events
 from webhook.commands.status.model import Check, Health, LiveInstall, find_installs
 from webhook.commands.status.policies import check_policies
-from webhook.commands.status.unseen import check_objects, print_unseen
+from webhook.commands.status.unseen import UnseenRow, check_objects, print_unseen
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.policy.catalog import PolicySet
 from webhook.text import counted
@@ -19,8 +20,10 @@ _COLOURS = {Health.OK: "green", Health.WARNING: "yellow", Health.UNKNOWN: "yello
 
 
 def show_status(kube: Kube, since: float, objects: bool, given: PolicySet, output: str) -> bool:
-    """Whether every check holds."""
-    installs, found, unseen = find_installs(kube.client, datetime.now(UTC)), list[Check](), list[Row]()
+    """Prints the checks, and returns whether every one holds."""
+    installs = find_installs(kube.client, datetime.now(UTC))
+    found: list[Check] = []
+    unseen: list[UnseenRow] = []
     for install in installs:
         prefix = f"{install.name}: " if installs[1:] else ""
         found += [check._replace(name=prefix + check.name) for check in _checks(install, since)]
@@ -34,7 +37,10 @@ def show_status(kube: Kube, since: float, objects: bool, given: PolicySet, outpu
         _print(found, unseen)
     else:
         rows = [{"check": each.name, "result": str(each.result), "detail": each.detail} for each in found]
-        emit({"working": holds, "checks": rows} | ({"changedUnseen": unseen} if objects else {}), output)
+        emit(
+            {"working": holds, "checks": rows} | ({"changedUnseen": msgspec.to_builtins(unseen)} if objects else {}),
+            output,
+        )
     return holds
 
 
@@ -64,7 +70,7 @@ def _guarded(name: str, check: Callable[[], Iterable[Check]]) -> list[Check]:
         return [Check(name, Health.FAILED if error.status == 404 else Health.UNKNOWN, str(error))]
 
 
-def _print(found: list[Check], unseen: list[Row]) -> None:
+def _print(found: list[Check], unseen: list[UnseenRow]) -> None:
     rows = [(check.name, Coloured(check.result, _COLOURS[check.result]), check.detail) for check in found]
     table(["CHECK", "RESULT", "DETAIL"], rows)
     if unseen:
