@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import deployment
+from tools.harness.controller_manager import start_controller_manager
 from webhook.sandbox import control_plane, wait_for
 
 pytestmark = pytest.mark.extended
@@ -24,7 +25,8 @@ REPLICAS = ".spec.replicas: your change"
 def cluster():
     """A cluster of its own, since other tests do not expect controllers."""
     with control_plane() as own:
-        own.start_controller_manager(
+        start_controller_manager(
+            own,
             "--controllers=horizontalpodautoscaling,deployment,serviceaccount",
             "--horizontal-pod-autoscaler-sync-period=500ms",
         )

@@ -22,7 +22,9 @@ class Pod:
     """A live Deployment's container, as a process: its arguments, environment, volumes and service account."""
 
     def __init__(self, cluster: Cluster, namespace: str, deployment: str, kubeconfig: Path | None = None) -> None:
-        self.cluster, self.namespace, self.ip = cluster, namespace, f"127.0.10.{next(_numbers) % 250 + 1}"
+        self.cluster = cluster
+        self.namespace = namespace
+        self.ip = f"127.0.10.{next(_numbers) % 250 + 1}"
         self.root = Path(tempfile.mkdtemp(prefix="pod-", dir=cluster.folder))
         live = cluster.admin.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{deployment}").check()
         spec = live["spec"]["template"]["spec"]

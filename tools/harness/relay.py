@@ -39,7 +39,8 @@ class Relay(socketserver.ThreadingTCPServer):
             while True:
                 for key, _ in sockets.select():
                     source, sink = key.data
-                    data, frozen = source.recv(65536), near in self._frozen
+                    data = source.recv(65536)
+                    frozen = near in self._frozen
                     if data and not frozen:
                         sink.sendall(data)
                     elif not data and frozen and source is far:

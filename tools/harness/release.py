@@ -20,7 +20,8 @@ ROOT = Path(__file__).parents[2]
 """Of a checkout. The chart is no part of the Python package."""
 CHART = ROOT / "charts" / "fieldkeeper"
 HELM_4 = "4.2.0"
-NAME, NAMESPACE = "fieldkeeper", "platform"
+NAME = "fieldkeeper"
+NAMESPACE = "platform"
 MUTATING, VALIDATING = CONFIGURATIONS = [
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/{NAME}" for kind in ("mutating", "validating")
 ]
@@ -37,7 +38,10 @@ class Release:
                 f"there is no chart at {chart}: the Python package does not include it, "
                 "so run from a checkout, or give Release the path of a chart"
             )
-        self.cluster, self.admin, self.chart, self.helm_version = cluster, cluster.admin, chart, helm
+        self.cluster = cluster
+        self.admin = cluster.admin
+        self.chart = chart
+        self.helm_version = helm
         self.pods: list[Pod] = []
         self.endpoints: list[Pod] = []
         self.service: Relay | None = None

@@ -11,7 +11,8 @@ from webhook.sandbox.cluster import Cluster
 from webhook.sandbox.processes import wait_for
 
 NAMESPACES = "/api/v1/namespaces"
-PORTAL_LABEL, OPERATOR_LABEL = "example/service", "reconciled"
+PORTAL_LABEL = "example/service"
+OPERATOR_LABEL = "reconciled"
 
 
 @dataclass
@@ -27,10 +28,13 @@ class Traffic:
     """Two writers for each namespace, each in a thread of its own."""
 
     def __init__(self, cluster: Cluster, prefix: str, namespaces: int = 2, pause: float = 0.01) -> None:
-        self.cluster, self.pause = cluster, pause
+        self.cluster = cluster
+        self.pause = pause
         self.names = [f"{prefix}-{number}" for number in range(namespaces)]
         self._finished = dict.fromkeys(itertools.product(("portal", "operator"), self.names), 0)
-        self._tally, self._lock, self._stop = Tally(), threading.Lock(), threading.Event()
+        self._tally = Tally()
+        self._lock = threading.Lock()
+        self._stop = threading.Event()
         self._jobs: list[Future[None]] = []
 
     @contextmanager

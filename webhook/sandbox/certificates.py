@@ -12,7 +12,8 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 def write_certificates(ca_file: Path, cert_file: Path, key_file: Path) -> None:
     """The certificate is valid for 127.0.0.1 and localhost, as a server and as a client."""
-    ca_key, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+    ca_key = ec.generate_private_key(ec.SECP256R1())
+    key = ec.generate_private_key(ec.SECP256R1())
     now = datetime.datetime.now(datetime.UTC)
 
     def builder(name: str, owner: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:

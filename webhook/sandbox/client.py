@@ -37,7 +37,7 @@ class Reply:
         return str(self.body.get("message", "") if isinstance(self.body, dict) else self.body)
 
     def check(self) -> Any:
-        """The body of a success."""
+        """Returns the body, or raises if the request failed."""
         if not self.ok:
             raise SandboxError(f"the API server answered {self.code}: {self.message}")
         return self.body
@@ -51,7 +51,9 @@ class Client:
     """
 
     def __init__(self, port: int, context: ssl.SSLContext, headers: Mapping[str, str]) -> None:
-        self._port, self._context, self.headers = port, context, dict(headers)
+        self._port = port
+        self._context = context
+        self.headers = dict(headers)
         self._connections: dict[int, http.client.HTTPSConnection] = {}
 
     def get(self, path: str, **query: str) -> Reply:
@@ -87,7 +89,7 @@ class Client:
         return _reply(response, data)
 
     def watch(self, collection: str, seconds: int = 60, /, **query: str) -> Iterator[dict[str, Any]]:
-        """Events, until the server ends the watch after `seconds`."""
+        """Yields events until the server ends the watch after `seconds`."""
         query = {"watch": "true", "timeoutSeconds": str(seconds), **query}
         with closing(self._connect(timeout=seconds + 60)) as connection:
             connection.request("GET", f"{collection}?{urlencode(query)}", headers=self.headers)

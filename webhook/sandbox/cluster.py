@@ -30,17 +30,23 @@ USERS = {
     "kube-controller-manager": ("system:kube-controller-manager", "writers"),
 }
 
-_GO_SETTINGS = {"GOGC": "400"}  # with fewer garbage collections, a start takes less CPU and about 100 MiB more
+GO_SETTINGS = {"GOGC": "400"}  # with fewer garbage collections, a start takes less CPU and about 100 MiB more
 
 
 class Cluster:
     """Made by `control_plane`. `cert_file` and `key_file`, signed by `ca_file`, suit any server on 127.0.0.1."""
 
     def __init__(self, folder: Path, stack: ExitStack, kubernetes: str | None, flags: Sequence[str]) -> None:
-        self.folder, self.port, self.flags = folder, free_port(), list(flags)
+        self.folder = folder
+        self.port = free_port()
+        self.flags = list(flags)
         self.url = f"https://127.0.0.1:{self.port}"
-        self.ca_file, self.cert_file, self.key_file = folder / "ca.crt", folder / "tls.crt", folder / "tls.key"
-        self._stack, self._kubernetes, self._store = stack, kubernetes, f"http://127.0.0.1:{free_port()}"
+        self.ca_file = folder / "ca.crt"
+        self.cert_file = folder / "tls.crt"
+        self.key_file = folder / "tls.key"
+        self._stack = stack
+        self.kubernetes = kubernetes
+        self._store = f"http://127.0.0.1:{free_port()}"
         self._tokens = {name: secrets.token_hex(16) for name in USERS}
         self._clients: dict[tuple[str, str], Client] = {}
         write_certificates(self.ca_file, self.cert_file, self.key_file)
@@ -49,7 +55,7 @@ class Cluster:
 
     def start(self) -> None:
         etcd = tool("etcd")
-        tool("kube-apiserver", self._kubernetes)  # any install comes before anything runs
+        tool("kube-apiserver", self.kubernetes)  # any install comes before anything runs
         (self.folder / "tokens.csv").write_text(
             "".join(f'{self._tokens[name]},{user},{name},"{groups}"\n' for name, (user, groups) in USERS.items())
         )
@@ -61,7 +67,7 @@ class Cluster:
             f"--advertise-client-urls={self._store}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
         ]
-        self.etcd = self.run("etcd", command, _GO_SETTINGS | {"ETCD_UNSUPPORTED_ARCH": "arm64"})  # for etcd 3.4 on Arm
+        self.etcd = self.run("etcd", command, GO_SETTINGS | {"ETCD_UNSUPPORTED_ARCH": "arm64"})  # for etcd 3.4 on Arm
         self.etcd.wait_until(lambda: "ready to serve client requests" in self.etcd.output())
         self.start_api_server()
         self.grant("cluster-admin", {"kind": "Group", "name": "writers"})
@@ -74,7 +80,7 @@ class Cluster:
 
     def start_api_server(self) -> None:
         command: Command = [
-            tool("kube-apiserver", self._kubernetes),
+            tool("kube-apiserver", self.kubernetes),
             f"--etcd-servers={self._store}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
@@ -92,32 +98,13 @@ class Cluster:
             *self.flags,
         ]
         # Go skips a proxy for loopback addresses, but not for the name of a Service.
-        self.api_server = self.run("kube-apiserver", command, _GO_SETTINGS | {"NO_PROXY": "*"})
+        self.api_server = self.run("kube-apiserver", command, GO_SETTINGS | {"NO_PROXY": "*"})
         self.api_server.wait_until(lambda: self.admin.get("/readyz").ok)
 
     def restart_api_server(self) -> None:
         """Kills it, and starts it again on the same port and data, with `flags` as they are now."""
         self.api_server.kill()
         self.start_api_server()
-
-    def start_controller_manager(self, *flags: str) -> Process:
-        """Each controller acts as its own service account in kube-system, as in a real cluster."""
-        command: Command = [
-            tool("kube-controller-manager", self._kubernetes),
-            f"--kubeconfig={self.kubeconfig('kube-controller-manager')}",
-            "--secure-port=0",
-            "--leader-elect=false",
-            "--use-service-account-credentials",
-            f"--service-account-private-key-file={self.key_file}",
-            f"--root-ca-file={self.ca_file}",
-            f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",
-            "--kube-api-qps=200",
-            "--kube-api-burst=400",
-            *flags,
-        ]
-        process = self.run("kube-controller-manager", command, _GO_SETTINGS)
-        process.wait_until(lambda: self.admin.get("/api/v1/namespaces/default/serviceaccounts/default").ok)
-        return process
 
     def client(self, user: str = "admin", agent: str | None = None) -> Client:
         """`user` is a key of USERS, or what `service_account` returned. `agent` is the default field manager."""
@@ -176,7 +163,7 @@ class Cluster:
         self, *arguments: str | Path, user: str = "admin", stdin: str = "", check: bool = True
     ) -> subprocess.CompletedProcess[str]:
         options = [f"--kubeconfig={self.kubeconfig(user)}", f"--cache-dir={self.folder / 'kubectl-cache'}"]
-        command = [tool("kubectl", self._kubernetes), *options, *arguments]
+        command = [tool("kubectl", self.kubernetes), *options, *arguments]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
         if check and done.returncode:
             raise SandboxError(f"kubectl {' '.join(map(str, arguments))} failed: {done.stderr.strip()}")

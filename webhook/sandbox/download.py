@@ -19,7 +19,8 @@ class Bar(InstallerReporter):
     """One bar for all of a package's downloads."""
 
     def __init__(self, progress: Progress, label: str) -> None:
-        self.progress, self.task = progress, progress.add_task(label, total=None)
+        self.progress = progress
+        self.task = progress.add_task(label, total=None)
         self.received: list[int] = []
 
     def on_download_start(self, cache_entry: int) -> int:

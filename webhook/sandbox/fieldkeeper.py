@@ -44,10 +44,14 @@ class Fieldkeeper:
         audit_log: Path | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self.cluster, self.flags, self.env = cluster, list(flags), env
+        self.cluster = cluster
+        self.flags = list(flags)
+        self.env = env
         self.folder = Path(tempfile.mkdtemp(prefix="fieldkeeper-", dir=cluster.folder))
-        self.policy_file, self.audit_log = self.folder / "policies.yaml", audit_log or self.folder / "audit.jsonl"
-        self.port, self.ops_port = free_port(), free_port()
+        self.policy_file = self.folder / "policies.yaml"
+        self.audit_log = audit_log or self.folder / "audit.jsonl"
+        self.port = free_port()
+        self.ops_port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self._registered: list[Manifest] = []
         self._write(policies)

@@ -54,7 +54,8 @@ class Process:
     """A running program, with its descendants. Its output is appended to `log`, or is ours if there is none."""
 
     def __init__(self, command: Command, log: Path | None, env: Mapping[str, str] | None = None) -> None:
-        self.name, self.log = log.stem if log else Path(command[0]).name, log
+        self.name = log.stem if log else Path(command[0]).name
+        self.log = log
         self._guard = _guard("kill -s KILL 0")
         output = log.open("ab") if log else None
         try:
@@ -95,7 +96,7 @@ class Process:
         return self._child.wait(seconds)
 
     def stop(self, seconds: float = 30) -> int:
-        """SIGTERM, and SIGKILL if that has not ended it in time. Returns the exit status."""
+        """Sends SIGTERM, and SIGKILL if that has not ended it in time. Returns the exit status."""
         self.send(signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
             self.wait(seconds)
@@ -103,7 +104,7 @@ class Process:
         return self.wait()
 
     def kill(self) -> None:
-        """SIGKILL, for the program and its descendants."""
+        """Sends SIGKILL to the program and its descendants."""
         if self._guard.returncode is None:  # until the guard is reaped, the group's id cannot be another's
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._guard.pid, signal.SIGKILL)
@@ -123,7 +124,8 @@ class Process:
 
 def wait_for(what: str, check: Callable[[], T | None], seconds: float = 60) -> T:
     """Polls until `check` returns something true, and returns that. A connection error counts as "not yet"."""
-    started, cause = time.monotonic(), ""
+    started = time.monotonic()
+    cause = ""
     while time.monotonic() < started + seconds:
         try:
             if result := check():

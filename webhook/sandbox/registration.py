@@ -9,7 +9,8 @@ from typing import Any
 from webhook.sandbox.cluster import Cluster
 from webhook.sandbox.processes import wait_for
 
-MUTATING, VALIDATING = "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"
+MUTATING = "MutatingWebhookConfiguration"
+VALIDATING = "ValidatingWebhookConfiguration"
 Manifest = Mapping[str, Any]
 
 

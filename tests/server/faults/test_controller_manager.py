@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.traffic import assert_denied_only_to_the_operator
+from tools.harness.controller_manager import start_controller_manager
 from tools.harness.traffic import NAMESPACES
 from webhook.sandbox import policy, wait_for
 
@@ -45,7 +46,7 @@ def test_rollouts_proceed_and_namespaces_finish_deleting(private_cluster, serve,
         rules=[{"labels": ["*"], "annotations": ["*"]}],
     )
     keeper = serve(strictest, on=cluster)
-    cluster.start_controller_manager()
+    start_controller_manager(cluster)
     traffic = steady_writes(cluster, namespaces=1, pause=0.05)
 
     with traffic.counting() as tally:
