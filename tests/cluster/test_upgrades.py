@@ -34,7 +34,7 @@ def test_old_pods_enforce_an_upgrade_s_policies_before_they_are_replaced_and_kee
 
 
 @pytest.mark.parametrize("helm", [None, pytest.param(HELM_4, marks=pytest.mark.extended)], ids=["helm3", "helm4"])
-def test_chart_0_1_0_upgrades_with_reused_values_and_rolls_back(release, name, helm):
+def test_chart_0_1_0_upgrades_and_rolls_back(release, name, helm):
     cluster, path = release.cluster, new_namespace(release.cluster, name)
     release.remove_crds()
     release.chart, release.helm_version = FIRST_CHART, helm
@@ -43,20 +43,23 @@ def test_chart_0_1_0_upgrades_with_reused_values_and_rolls_back(release, name, h
     release.apply(guard("the-team-s", "configmaps"))
     assert release.admin.get(REPORTS).code == 404
 
-    for reuse in "--reuse-values", "--reset-then-reuse-values":
-        release.helm("upgrade", NAME, CHART, reuse)
-        wait_for("the reports' CRD", lambda: release.admin.get(REPORTS).ok)
-        [pod] = release.start(1)
-        assert {"--report-interval=15s", "--report-max-age=720h"} <= set(pod.arguments)
-        assert is_protected(cluster, path)
-        release.condition("the-team-s")
-        release.stop(pod)
+    refusal = release.helm("upgrade", NAME, CHART, "--reuse-values", check=False)
+    assert refusal.returncode == 1
+    assert "reports" in refusal.stderr
 
-        release.helm("rollback", NAME, "1")
-        assert release.covered() >= {"namespaces", "configmaps"}
-        assert release.admin.get(f"{POLICIES}/the-team-s").ok
+    release.chart = CHART
+    release.install(defaultPolicy={"action": "Strip", "rules": RULES})
+    wait_for("the reports' CRD", lambda: release.admin.get(REPORTS).ok)
+    [pod] = release.start(1)
+    assert is_protected(cluster, path)
+    release.condition("the-team-s")
+    release.stop(pod)
+
+    release.helm("rollback", NAME, "1")
+    assert release.covered() >= {"namespaces", "configmaps"}
+    assert release.admin.get(f"{POLICIES}/the-team-s").ok
     [report] = release.admin.get(release.reports(name)).check()["items"]
-    assert report["totals"]["writes"] == 2, "a rollback must keep the history"
+    assert report["totals"]["writes"] == 1, "a rollback must keep the history"
 
 
 def test_an_install_into_another_namespace_gives_the_command_that_lets_it_work(release):

@@ -6,7 +6,7 @@ VENV=$1; shift
 python=$(realpath "$VENV")/bin/python node=tests/node/node.sh
 cache=$("$python" -c 'from webhook.sandbox.programs import cache_folder; print(cache_folder())')
 # RELEASED is the commit of the last release, from which the tests upgrade.
-export RELEASED=18e6dea NODE_DIR=$cache/node/run NODE_PACKAGES=$cache/node/packages
+export RELEASED=af6c2d7 NODE_DIR=$cache/node/run NODE_PACKAGES=$cache/node/packages
 $node check
 case $cache in *[[:space:],:]*) echo "Set FIELDKEEPER_CACHE to a path with no space, comma or colon." >&2; exit 1 ;; esac
 

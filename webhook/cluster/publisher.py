@@ -34,10 +34,15 @@ class Publisher:
         bundle_for: Callable[[list[bytes]], bytes],
         probe_fails: Callable[[], bool],
     ) -> None:
-        self._client, self._policies, self._registration, self._lease = client, policies, registration, lease
-        self._has_authority, self._bundle_for, self._probe_fails = has_authority, bundle_for, probe_fails
+        self._client = client
+        self._policies = policies
+        self._registration = registration
+        self._lease = lease
+        self._has_authority = has_authority
+        self._bundle_for = bundle_for
+        self._probe_fails = probe_fails
         self._outcome: tuple[list[PolicyState], Fault | None, datetime] = [], None, datetime.now(UTC)
-        self._was_paused, self._confirmable = False, True
+        self._was_paused = False
         self._registering = Task("registration", self._register, every=2)
         self._reporting = Task("status", self._report, every=30, rest=0.5)
 
@@ -49,7 +54,9 @@ class Publisher:
         self._registering.wake()
 
     def _register(self) -> None:
-        policies, states, registration = self._policies.current, self._policies.states, self._registration
+        policies = self._policies.current
+        states = self._policies.states
+        registration = self._registration
         self._note_pause()
         if policies is None or not registration.synced or not self._has_authority():
             return
@@ -82,11 +89,13 @@ class Publisher:
         """A status is written when it changes, and confirmed when that is due, a few at a time."""
         states, obstacle, checked = self._outcome
         confirmed = {} if obstacle or self._probe_fails() else confirmation(checked, len(states))
-        allowance, refusals = _CONFIRMATIONS_PER_ROUND, []
+        allowance = _CONFIRMATIONS_PER_ROUND
+        refusals = []
         for state in sorted(states, key=lambda state: state.resource.get("status", {}).get("confirmedAt", "")):
-            old, status = state.resource.get("status", {}), wanted_status(state, obstacle, datetime.now(UTC))
+            old = state.resource.get("status", {})
+            status = wanted_status(state, obstacle, datetime.now(UTC))
             if status == old:
-                if not (confirmed and allowance and self._confirmable and is_overdue(old, checked, intervals=1)):
+                if not (confirmed and allowance and is_overdue(old, checked, intervals=1)):
                     continue
                 allowance -= 1
             if self._lease.held and (refusal := self._write_status(state, status | confirmed)):
@@ -97,10 +106,8 @@ class Publisher:
     def _write_status(self, state: PolicyState, status: Object) -> ApiError | None:
         name = state.resource["metadata"]["name"]
         try:
-            stored = self._client.patch(POLICIES, name, None, status_patch(state, status), subresource="status")
+            self._client.patch(POLICIES, name, None, status_patch(state, status), subresource="status")
         except ApiError as error:
             # After a 404 or 409 the policy has changed or gone, and the watch will bring the news.
             return None if error.status in (404, 409) else ApiError(error.status, f"policy {name}: {error.reason}")
-        # An older CRD drops the confirmation, which would then be due for ever.
-        self._confirmable = stored["status"].keys() >= status.keys()
         return None

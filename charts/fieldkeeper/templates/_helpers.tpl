@@ -60,13 +60,6 @@ labels:
 {{ end -}}
 {{- end }}
 
-{{/* The values of `reports`. An upgrade from 0.1.0 with --reuse-values has none, not even those of values.yaml. */}}
-{{- define "fieldkeeper.reports" -}}
-{{- $reports := dict "enabled" true "interval" "15s" "maxAge" "720h" "aggregateToView" true -}}
-{{- range $key, $value := .Values.reports }}{{ $_ := set $reports $key $value }}{{ end -}}
-{{- toYaml $reports -}}
-{{- end }}
-
 {{/*
 The metadata of a CRD, from (list $ NAME). CRDs are in templates/, because Helm never upgrades what is in crds/. They
 are kept on uninstall, and the team's policies and history with them. Helm would refuse one that another release left,

@@ -1,6 +1,5 @@
 {{- $name := include "fieldkeeper.fullname" . -}}
 {{- $policies := include "fieldkeeper.policies" . -}}
-{{- $reports := include "fieldkeeper.reports" . | fromYaml -}}
 {{- $address := .Values.bindAddress | empty | ternary "" (printf "[%s]" .Values.bindAddress) -}}
 {{- if has (int .Values.opsPort) (list (int .Values.port) (int .Values.service.port)) -}}
 {{- fail "opsPort must differ from port and from service.port" -}}
@@ -78,9 +77,9 @@ spec:
             {{- if not .Values.events.enabled }}
             - --no-events
             {{- end }}
-            {{- if $reports.enabled }}
-            - --report-interval={{ $reports.interval }}
-            - --report-max-age={{ $reports.maxAge }}
+            {{- if .Values.reports.enabled }}
+            - --report-interval={{ .Values.reports.interval }}
+            - --report-max-age={{ .Values.reports.maxAge }}
             {{- else }}
             - --no-reports
             {{- end }}

@@ -1,5 +1,4 @@
 {{- $name := include "fieldkeeper.fullname" . -}}
-{{- $reports := include "fieldkeeper.reports" . | fromYaml -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -25,7 +24,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
-  {{- if $reports.enabled }}
+  {{- if .Values.reports.enabled }}
   - apiGroups: [fieldkeeper.dev]
     resources: [ownershipreports]
     verbs: [get, list, create, update, delete]
@@ -64,7 +63,7 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name }}]
     verbs: [get, create, patch]
-{{- if and $reports.enabled $reports.aggregateToView }}
+{{- if and .Values.reports.enabled .Values.reports.aggregateToView }}
 ---
 # Whoever has the role view, edit or admin in a namespace may read its report, and none of them may change it.
 apiVersion: rbac.authorization.k8s.io/v1
