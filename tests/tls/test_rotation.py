@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from webhook.tls.identity import Identity, bundle_pem, parse_bundle
 from webhook.tls.issuing import Issuer
-from webhook.tls.rotation import OVERLAP, SETTLE, CaChange, Overlap
+from webhook.tls.rotation import OVERLAP, SETTLE, BundleRotation, CertificateRotation
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -12,38 +12,38 @@ BOTH = ONLY_OLD + ONLY_NEW
 
 
 def test_the_old_ca_stays_for_the_overlap_and_no_longer():
-    overlap = Overlap()
-    during = overlap.bundle(NEW.authorities, [ONLY_OLD], NOW)
+    rotation = BundleRotation()
+    during = rotation.bundle(NEW.authorities, [ONLY_OLD], NOW)
     assert set(parse_bundle(during)) == {*OLD.authorities, *NEW.authorities}
-    assert overlap.bundle(NEW.authorities, [during], NOW + OVERLAP / 2) == during
-    assert overlap.bundle(NEW.authorities, [during], NOW + OVERLAP) == ONLY_NEW
+    assert rotation.bundle(NEW.authorities, [during], NOW + OVERLAP / 2) == during
+    assert rotation.bundle(NEW.authorities, [during], NOW + OVERLAP) == ONLY_NEW
 
 
 def test_a_replica_that_has_not_seen_the_new_secret_wants_the_same_bundle():
-    during = Overlap().bundle(NEW.authorities, [ONLY_OLD], NOW)
-    assert Overlap().bundle(OLD.authorities, [during], NOW) == during
+    during = BundleRotation().bundle(NEW.authorities, [ONLY_OLD], NOW)
+    assert BundleRotation().bundle(OLD.authorities, [during], NOW) == during
 
 
 def test_what_is_expired_damaged_or_dropped_by_another_replica_is_not_kept():
-    assert Overlap().bundle(NEW.authorities, [BOTH, b"junk"], NOW + DAY * 0.6) == ONLY_NEW
-    overlap = Overlap()
-    overlap.bundle(NEW.authorities, [BOTH], NOW)
-    assert overlap.bundle(NEW.authorities, [ONLY_NEW], NOW) == ONLY_NEW
+    assert BundleRotation().bundle(NEW.authorities, [BOTH, b"junk"], NOW + DAY * 0.6) == ONLY_NEW
+    rotation = BundleRotation()
+    rotation.bundle(NEW.authorities, [BOTH], NOW)
+    assert rotation.bundle(NEW.authorities, [ONLY_NEW], NOW) == ONLY_NEW
 
 
 def test_a_new_certificate_waits_until_every_bundle_has_trusted_it_for_a_while():
-    handover = CaChange(OLD)
-    assert not handover.is_due(NEW, [BOTH, ONLY_OLD], NOW)
-    assert not handover.is_due(NEW, [BOTH, BOTH], NOW + SETTLE)
-    assert handover.is_due(NEW, [BOTH, BOTH], NOW + SETTLE * 2)
+    rotation = CertificateRotation(OLD)
+    assert not rotation.is_due(NEW, [BOTH, ONLY_OLD], NOW)
+    assert not rotation.is_due(NEW, [BOTH, BOTH], NOW + SETTLE)
+    assert rotation.is_due(NEW, [BOTH, BOTH], NOW + SETTLE * 2)
 
 
 def test_there_is_no_wait_when_the_old_certificate_is_of_no_use():
-    assert CaChange(OLD).is_due(NEW, [ONLY_NEW], NOW)
-    assert CaChange(OLD).is_due(NEW, [BOTH], NOW + DAY / 2 - SETTLE / 2)
-    assert CaChange(OLD).is_due(NEW, [], NOW)
+    assert CertificateRotation(OLD).is_due(NEW, [ONLY_NEW], NOW)
+    assert CertificateRotation(OLD).is_due(NEW, [BOTH], NOW + DAY / 2 - SETTLE / 2)
+    assert CertificateRotation(OLD).is_due(NEW, [], NOW)
 
 
 def test_a_starting_replica_serves_nothing_that_is_not_trusted_yet():
-    assert not CaChange().is_due(NEW, [ONLY_OLD], NOW)
-    assert CaChange().is_due(NEW, [BOTH], NOW)
+    assert not CertificateRotation().is_due(NEW, [ONLY_OLD], NOW)
+    assert CertificateRotation().is_due(NEW, [BOTH], NOW)

@@ -21,7 +21,8 @@ class ChartPolicies:
     """Follows the ConfigMap. During an upgrade the old pods go on answering, and must do so under the new policies."""
 
     def __init__(self, client: KubeClient, namespace: str, name: str, changed: Callable[[Report], None]) -> None:
-        self._name, self._changed = name, changed
+        self._name = name
+        self._changed = changed
         self._data: Object | None = None
         self._mirror = Mirror(client, Selection(CONFIG_MAPS, namespace, name=name), without_managed_fields, self._read)
         self.start = self._mirror.start
@@ -31,7 +32,8 @@ class ChartPolicies:
         config_map = self._mirror.items.get(self._name)
         if not config_map or config_map.get("data") == self._data:
             return
-        self._data, report = config_map.get("data"), Report()
+        self._data = config_map.get("data")
+        report = Report()
         read_chart(config_map, report)
         if report.errors:
             log.error("the chart's policies stay as they were: %s", "; ".join(map(str, report.errors)))

@@ -21,7 +21,10 @@ _RENEW_SECONDS = 4
 
 class BuildLease:
     def __init__(self, client: KubeClient, namespace: str, name: str, build: str) -> None:
-        self._client, self._namespace, self._name, self._build = client, namespace, name, build
+        self._client = client
+        self._namespace = namespace
+        self._name = name
+        self._build = build
         self._starting = True
         # Expiry is timed from when this pod first saw a version, so the pods' clocks need not agree.
         self._seen = "", 0.0
@@ -37,14 +40,17 @@ class BuildLease:
         held = self._renew(lease) if lease else self._create(owner)
         if held != self.held:
             log.info("the webhook configurations are kept by %s", "this build" if held else "a newer pod's build")
-        self.held, self._starting = held, False
+        self.held = held
+        self._starting = False
         return held
 
     def _renew(self, lease: Object) -> bool:
-        version, now = lease["metadata"]["resourceVersion"], time.monotonic()
+        version = lease["metadata"]["resourceVersion"]
+        now = time.monotonic()
         if version != self._seen[0]:
             self._seen = version, now
-        age, held = now - self._seen[1], lease.get("spec", {}).get("holderIdentity") == self._build
+        age = now - self._seen[1]
+        held = lease.get("spec", {}).get("holderIdentity") == self._build
         if not self._starting and age < (_RENEW_SECONDS if held else LEASE_SECONDS):
             return bool(held)
         try:

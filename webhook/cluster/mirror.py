@@ -36,14 +36,16 @@ class Mirror(Generic[T]):
         self.items: dict[str, T] = {}
         self.synced = threading.Event()
         self._source = ListWatch(client, selection, metadata_only=metadata_only)
-        self._resource, self._keep, self._changed = selection.served, keep, changed
+        self._resource = selection.served
+        self._keep = keep
+        self._changed = changed
         self._served = True
 
     def start(self) -> None:
         Task(f"watch-{self._resource.name}", self.follow, every=0).start()
 
     def follow(self) -> None:
-        """One list, or one watch. Any failure leads to a new list: the server may have been restored from a backup."""
+        """Makes one list or one watch. A failure leads to a new list, as etcd may have been restored from a backup."""
         try:
             (self._watch if self._source.version else self._list)()
         except Exception as error:

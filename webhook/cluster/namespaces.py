@@ -22,10 +22,12 @@ _ASK_SECONDS = 0.5
 class Namespaces:
     def __init__(self, client: KubeClient, changed: Callable[[], None]) -> None:
         self.mirror = Mirror(client, Selection(NAMESPACES), _labels, changed, metadata_only=True)
-        self._client, self._errors, self._throttle = client, ERRORS.labels("namespace-lookup"), Throttle()
+        self._client = client
+        self._errors = ERRORS.labels("namespace-lookup")
+        self._throttle = Throttle()
 
     def labels(self, name: str) -> Labels | None:
-        """None if there is no such namespace. Other reviews go on while the API server is asked.
+        """Returns None if there is no such namespace. Other reviews go on while the API server is asked.
 
         Its answer is not kept, for it could overwrite a newer one from the watch.
         """

@@ -35,8 +35,11 @@ class Policies:
     ) -> None:
         self.current: PolicySet | None = None
         self.states: list[PolicyState] = []
-        self._client, self._from_files, self._changed = client, list(from_files), changed
-        self._control_plane, self._own_namespace = control_plane, own_namespace
+        self._client = client
+        self._from_files = list(from_files)
+        self._changed = changed
+        self._control_plane = control_plane
+        self._own_namespace = own_namespace
         self._made_from: object = None
         self._members: list[Policy] = []
         self._file_faults: dict[str, Fault] = {}
@@ -56,12 +59,13 @@ class Policies:
     def replace_files(self, policies: list[Policy], control_plane: tuple[str, ...]) -> None:
         if [each.document for each in policies] != [each.document for each in self._from_files]:
             log.info("the chart's policies have changed")
-            self._from_files, self._versions.taken_names = policies, {policy.name for policy in policies}
+            self._from_files = policies
+            self._versions.taken_names = {policy.name for policy in policies}
         self._control_plane = control_plane
         self._task.wake()
 
     def read_afresh(self) -> PolicySet:
-        """From a new list, for a write that must not rest on a watch that lags."""
+        """Lists the policies anew, for a write that must not rest on a watch that lags."""
         try:
             resources = list(self._client.objects(POLICIES))
         except ApiError as error:
@@ -85,8 +89,10 @@ class Policies:
             states = [each for each in states if each.resource["metadata"]["name"] not in waiting]
         self._scale_paths = self._scales.of(resource for policy in members for resource in policy.match.resources)
         self._log_changes(states)
-        self.current, self._made_from = self._set_of(members), self._inputs(members)
-        self._members, self.states = members, states
+        self.current = self._set_of(members)
+        self._made_from = self._inputs(members)
+        self._members = members
+        self.states = states
         self._changed()
         self._check_files()
         metrics.POLICIES_NOT_READY.set(sum(each.fault is not None for each in states) + len(self._file_faults))
@@ -102,7 +108,7 @@ class Policies:
         return self._from_files + [each.in_force.policy for each in states if each.in_force]
 
     def _set_of(self, members: list[Policy]) -> PolicySet:
-        """The same set for the same policies, so that what was derived from it is not derived again."""
+        """Returns the same set for the same policies, so that what was derived from it is not derived again."""
         if self.current is not None and self._inputs(members) == self._made_from:
             return self.current
         return PolicySet(members, self._control_plane, self._own_namespace, scale_paths=self._scale_paths)

@@ -39,7 +39,8 @@ class PolicyVersions:
     """Remembers each policy's last good version. `status.inForce` carries it across restarts and between replicas."""
 
     def __init__(self, served: ServedResources, taken_names: Collection[str]) -> None:
-        self._served, self.taken_names = served, taken_names
+        self._served = served
+        self.taken_names = taken_names
         self._last_good: dict[str, PolicyVersion] = {}
         self._parsed: dict[tuple[str, int], PolicyVersion | Fault] = {}
 
@@ -66,7 +67,8 @@ class PolicyVersions:
         return PolicyState(resource, current, fault)
 
     def _previous(self, resource: Object) -> PolicyVersion | None:
-        metadata, stored = resource["metadata"], resource.get("status", {}).get("inForce")
+        metadata = resource["metadata"]
+        stored = resource.get("status", {}).get("inForce")
         candidates = [
             self._last_good.get(metadata["uid"]),
             stored and self._parse(metadata, stored["generation"], stored["spec"]),
@@ -105,7 +107,8 @@ class PolicyVersions:
 
         Any other edit takes effect: a CRD that is still awaited must not keep a policy from being relaxed.
         """
-        before, after = set(previous.match.resources), set(current.match.resources)
+        before = set(previous.match.resources)
+        after = set(current.match.resources)
         return any(map(self._served.lacks, after - before)) and not all(map(self._served.lacks, before - after))
 
     def _forget_all_but(self, states: list[PolicyState]) -> None:

@@ -44,8 +44,10 @@ def probe_webhook(client_config: Object, namespace: str) -> Object:
 
 class Probe:
     def __init__(self, client: KubeClient, namespace: str, name: str, interval: float) -> None:
-        self._client, self._interval = client, interval
-        self._namespace, self._name = namespace, name
+        self._client = client
+        self._interval = interval
+        self._namespace = namespace
+        self._name = name
         self._last_run = -interval
         self._excused_until: float | None = None
         self._reached = False
@@ -56,8 +58,10 @@ class Probe:
         return self._failure is not None
 
     def rest(self) -> None:
-        """While there is nothing to reach."""
-        self._reached, self._failure, self._excused_until = False, None, None
+        """Forgets the last result. It is called while there is no webhook to reach."""
+        self._reached = False
+        self._failure = None
+        self._excused_until = None
         metrics.REACHABLE.set(0)
 
     def run(self) -> None:
@@ -67,10 +71,12 @@ class Probe:
         self._excused_until = self._excused_until or now + min(self._interval, 15)
         retry = 0.5 if now < self._excused_until else 3
         if now - self._last_run >= (self._interval if self._reached else min(self._interval, retry)):
-            self._last_run, failure = now, probe_once(self._client, self._namespace, self._name)
+            self._last_run = now
+            failure = probe_once(self._client, self._namespace, self._name)
             if not failure and not self._reached:
                 log.info("the API server reaches the webhook")
-            self._reached, self._failure = not failure, failure if now >= self._excused_until else None
+            self._reached = not failure
+            self._failure = failure if now >= self._excused_until else None
             metrics.REACHABLE.set(self._reached)
             metrics.PROBE_FAILURES.inc(self._failure is not None)
         if self._failure:
@@ -78,7 +84,7 @@ class Probe:
 
 
 def probe_once(client: KubeClient, namespace: str, name: str) -> ClusterError | None:
-    """None if the webhook answered."""
+    """Makes one dry run. Returns None if the webhook answered it, and otherwise the reason."""
     manifest = {"metadata": {"name": f"{name}-probe", "namespace": namespace, "labels": _LABELS}}
     try:
         answer = client.apply(CONFIG_MAPS, manifest, dry_run=True)

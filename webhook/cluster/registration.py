@@ -44,7 +44,8 @@ class Installation:
 
 class Registration:
     def __init__(self, client: KubeClient, installation: Installation, changed: Callable[[], None]) -> None:
-        self._client, self._installation = client, installation
+        self._client = client
+        self._installation = installation
         self._mirrors = {
             resource: Mirror(client, Selection(resource, name=installation.name), without_managed_fields, changed)
             for resource in (MUTATING, VALIDATING)
@@ -72,7 +73,7 @@ class Registration:
         return self._mirrors[resource].items.get(self._installation.name)
 
     def looks_right(self, policies: PolicySet, bundle: bytes) -> bool:
-        """By what this replica has seen so far, with no request."""
+        """Compares the configurations with those that this replica's watch has shown. It makes no request."""
         return all(
             (live := self.seen(resource)) and not repair(live, webhooks)
             for resource, webhooks in self._wanted(policies, bundle).items()

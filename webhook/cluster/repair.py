@@ -20,13 +20,13 @@ def is_paused(live: Object) -> bool:
 
 
 def bundles(live: Object) -> list[bytes]:
-    """Each distinct caBundle, as PEM."""
+    """Returns each distinct caBundle, as PEM."""
     encoded = {webhook["clientConfig"].get("caBundle", "") for webhook in live.get("webhooks", ())}
     return [base64.b64decode(text) for text in sorted(encoded)]
 
 
 def repair(live: Object, wanted: list[Object]) -> Object | None:
-    """A merge patch, or None if nothing differs. A configuration that is paused is wanted empty."""
+    """Returns a merge patch, or None if nothing differs. A paused configuration is kept empty."""
     present = live.get("webhooks", [])
     if is_paused(live):
         wanted = []
@@ -64,7 +64,7 @@ def _digest(expression: Object) -> str:
 
 
 def _comparable(webhook: Object) -> Object:
-    """With the API server's defaults, and with no order among expressions: whoever adds one may put it first."""
+    """Fills in the API server's defaults, and drops the order of expressions, as whoever adds one may put it first."""
     selector = webhook.get("namespaceSelector", {})
     return (
         _DEFAULTS

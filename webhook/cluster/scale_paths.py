@@ -32,11 +32,12 @@ class _Known:
 
 class ScalePaths:
     def __init__(self, client: KubeClient, served: ServedResources) -> None:
-        self._client, self._served = client, served
+        self._client = client
+        self._served = served
         self._known: dict[Resource, _Known] = {}
 
     def of(self, resources: Iterable[Resource]) -> dict[Resource, Path]:
-        """Leaves out those whose path is not known. While the cluster cannot be asked, the last answer stands."""
+        """Returns the path of each resource that has one. While the cluster cannot be asked, the last answer stands."""
         # The group of a CRD always has a dot.
         scalable = [each for each in set(resources) if "." in each.group and self._served.has_scale(each)]
         current = {resource: self._refreshed(resource) for resource in scalable}
@@ -44,14 +45,17 @@ class ScalePaths:
         return {resource: known.path for resource, known in current.items() if known.path}
 
     def _refreshed(self, resource: Resource) -> _Known:
-        known, now = self._known.get(resource) or _Known(), time.monotonic()
+        known = self._known.get(resource) or _Known()
+        now = time.monotonic()
         if now - known.asked_at < POLL_SECONDS:
             return known
-        known.asked_at, name = now, str(resource)
+        known.asked_at = now
+        name = str(resource)
         try:
             metadata = self._client.request("GET", CRDS.path(name=name), accept=_METADATA_ONLY)["metadata"]
             if (revision := (metadata["uid"], metadata["generation"])) != known.revision:
-                known.path, known.revision = _path(self._client.get(CRDS, name)), revision
+                known.path = _path(self._client.get(CRDS, name))
+                known.revision = revision
             known.failure = ""
         except ClusterError as error:
             if isinstance(error, ApiError) and error.status == 404:  # an aggregated API has no CRD
@@ -63,7 +67,7 @@ class ScalePaths:
 
 
 def _path(definition: Object) -> Path | None:
-    """None if the served versions disagree."""
+    """Returns the path that /scale writes, or None if the served versions disagree."""
     scales = [each.get("subresources", {}).get("scale") for each in definition["spec"]["versions"] if each["served"]]
     paths = {scale["specReplicasPath"] for scale in scales if scale}
     return tuple(paths.pop().removeprefix(".").split(".")) if len(paths) == 1 else None

@@ -11,7 +11,9 @@ from webhook.kube.watch import Selection
 
 class OwnSecret:
     def __init__(self, client: KubeClient, namespace: str, name: str, changed: Callable[[], None]) -> None:
-        self._client, self._namespace, self._name = client, namespace, name
+        self._client = client
+        self._namespace = namespace
+        self._name = name
         self.mirror = Mirror(client, Selection(SECRETS, namespace, name=name), without_managed_fields, changed)
 
     def __str__(self) -> str:
@@ -21,11 +23,11 @@ class OwnSecret:
         return self.mirror.items.get(self._name)
 
     def create_empty(self) -> None:
-        """Does nothing to one that another replica has just made, and perhaps filled."""
+        """Creates the Secret. If another replica has just made it, and perhaps filled it, it stays as it is."""
         self._client.apply(SECRETS, {"metadata": {"name": self._name, "namespace": self._namespace}})
 
     def replace(self, seen: Object, data: Mapping[str, bytes]) -> None:
-        """Raises a 409 if it has changed since it was seen, so that of replicas that race, one wins."""
+        """Raises a 409 if the Secret has changed since it was seen, so that only one of several replicas writes it."""
         patch = {
             "metadata": {"resourceVersion": seen["metadata"]["resourceVersion"]},
             "data": {key: base64.b64encode(value).decode() for key, value in data.items()},

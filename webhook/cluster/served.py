@@ -21,8 +21,9 @@ class ServedResources:
         self._asked_at: dict[str, float] = {}
 
     def lacks(self, resource: Resource) -> bool:
-        """While the cluster cannot be asked, the last answer stands. With none, the resource counts as served."""
-        group, now = resource.group, time.monotonic()
+        """While the cluster cannot be asked, the last answer stands. Before the first, a resource counts as served."""
+        group = resource.group
+        now = time.monotonic()
         patience = _SECONDS_IF_MISSING if self._known_to_lack(resource) else _SECONDS_IF_FOUND
         if group not in self._asked_at or now - self._asked_at[group] > patience:
             self._asked_at[group] = now
@@ -34,7 +35,7 @@ class ServedResources:
         return not self.lacks(resource) and f"{resource.name}/scale" in self._names.get(resource.group, ())
 
     def neighbours(self, resource: Resource) -> list[str]:
-        """What the resource's group does serve."""
+        """Lists the resources that are served in the same API group."""
         names = self._names.get(resource.group, ())
         return sorted(str(Resource(resource.group, name)) for name in names if "/" not in name)
 

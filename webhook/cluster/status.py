@@ -8,7 +8,7 @@ from webhook.kube.client import Object
 
 _MESSAGE_LENGTH = 4096
 _LARGEST_COPY = 400_000
-"""Bytes. etcd takes 1.5 MB, which must hold the copy in `inForce` and whatever the spec is edited to."""
+"""The most bytes of spec that are copied to `inForce`. etcd's 1.5 MB must hold the copy and the next spec."""
 _CONFIRM_SECONDS = 60
 _CONFIRMATION = ("confirmedAt", "confirmEverySeconds")
 
@@ -27,9 +27,11 @@ def is_overdue(status: Object, now: datetime, intervals: int = 2) -> bool:
 
 
 def wanted_status(state: PolicyState, obstacle: Fault | None, now: datetime) -> Object:
-    """With the confirmation that it has now. `obstacle` is what keeps every policy from working."""
-    metadata, old = state.resource["metadata"], state.resource.get("status", {})
-    fault, version = state.fault or obstacle, state.in_force
+    """Returns the status to store, with its confirmation unchanged. `obstacle` keeps the policy from working."""
+    metadata = state.resource["metadata"]
+    old = state.resource.get("status", {})
+    fault = state.fault or obstacle
+    version = state.in_force
     message = fault.message[:_MESSAGE_LENGTH] if fault else "the policy is in force"
     if version and version.generation != metadata["generation"]:
         message += f" (generation {version.generation} stays in force)"

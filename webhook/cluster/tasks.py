@@ -24,7 +24,11 @@ class Task:
     def __init__(
         self, name: str, step: Callable[[], None], *, every: float, rest: float = 0.05, retry: float = 1
     ) -> None:
-        self._name, self._step, self._every, self._rest, self._retry = name, step, every, rest, retry
+        self._name = name
+        self._step = step
+        self._every = every
+        self._rest = rest
+        self._retry = retry
         self._woken = threading.Event()
         self._errors = ERRORS.labels(name)
         self._complaint: tuple[str, float] | None = None
@@ -61,7 +65,8 @@ class Task:
 
     def _complain(self, error: Exception) -> None:
         """A lasting fault is logged every few minutes, so that it does not bury the audit lines."""
-        message, now = printable(str(error)), time.monotonic()
+        message = printable(str(error))
+        now = time.monotonic()
         if not self._complaint or self._complaint[0] != message or now - self._complaint[1] > _REMINDER_SECONDS:
             log.error("%s: %s", self._name, message, exc_info=not isinstance(error, UserError))
             self._complaint = message, now

@@ -58,7 +58,8 @@ def _line(request: Request, decision: Decision, now: float, values: Values) -> A
         violations=[_violation(violation, values) for violation in violations],
     )
     if line.decision == "late":
-        line.policies, line.allowed = decision.policies, not decision.refusal
+        line.policies = decision.policies
+        line.allowed = not decision.refusal
     return line
 
 
@@ -91,7 +92,8 @@ def _violation(violation: Violation, values: Values) -> AuditViolation:
     )
     asked = values == "all" or (values == "labels" and violation.is_label_or_annotation)
     if asked and not (violation.old is MISSING and violation.new is MISSING):  # as both are for a Secret
-        entry.old, entry.new = _cut(violation.old), _cut(violation.new)
+        entry.old = _cut(violation.old)
+        entry.new = _cut(violation.new)
     return entry
 
 
@@ -113,7 +115,8 @@ def _cut(value: Any) -> Any:
 
 class AuditLog:
     def __init__(self, path: str, values: Values) -> None:
-        self._values, self._throttle = values, Throttle()
+        self._values = values
+        self._throttle = Throttle()
         self._unreported: OSError | None = None
         self.counter: Callable[[AuditLine], str] | None = None
         """Counts a line for the OwnershipReports, and gives its `counted_as`."""
@@ -129,7 +132,7 @@ class AuditLog:
             self._unreported = None
 
     def _count(self, written: int, dropped: int, cause: OSError | None) -> None:
-        """Called from the writer's thread too, which must not log."""
+        """Counts lines. The thread that writes them calls this too, so it must not log."""
         metrics.AUDIT_LINES.inc(written)
         metrics.AUDIT_DROPPED.inc(dropped)
         self._unreported = cause or self._unreported

@@ -37,13 +37,13 @@ class AuditViolation(Struct, kw_only=True, gc=False):
     new: Any = UNSET
     note: str | UnsetType = UNSET
     message: str | UnsetType = UNSET
-    """The rule's."""
+    """The message of the rule that covers the field."""
     reason: str | UnsetType = UNSET
-    """That of the exemption which let the write through."""
+    """The reason of the exemption that let the write through."""
 
     @property
     def values(self) -> tuple[Any, Any] | tuple[()]:
-        """Old and new, if they were logged. Some collectors drop a null."""
+        """The old and the new value, if they were logged. Some collectors drop a null."""
         if self.old is UNSET and self.new is UNSET:
             return ()
         return None if self.old is UNSET else self.old, None if self.new is UNSET else self.new
@@ -67,22 +67,22 @@ class AuditLine(Struct, kw_only=True, rename="camel", gc=False):
     omitted: int | UnsetType = UNSET
     """How many violations did not fit."""
     operation: str | UnsetType = UNSET
-    """CREATE. An update has none."""
+    """It is CREATE for a new object, and is left out for an update."""
     policies: Sequence[str] | UnsetType = UNSET
-    """Of a late line: those that match the object."""
+    """In a late line, the policies that match the object."""
     allowed: bool | UnsetType = UNSET
-    """Of a late line: whether the write was let through unchecked."""
+    """In a late line, whether the write was let through unchecked."""
     counted_as: str | UnsetType = UNSET
     """REPLICA/SERIAL, if an OwnershipReport counts this write."""
     violations: list[AuditViolation]
 
     @property
     def scope(self) -> str:
-        """The namespace; for a Namespace, its own name."""
+        """The object's namespace. For a Namespace it is the object's own name."""
         return (self.name if self.resource == _NAMESPACES else self.namespace) or ""
 
     @property
     def object_name(self) -> str:
-        """As NAMESPACE/NAME, or NAME for an object that is in no namespace and for a Namespace."""
+        """The object as NAMESPACE/NAME. A Namespace, or an object that is in none, has only NAME."""
         name = self.name or ""
         return f"{self.namespace}/{name}" if self.namespace and self.resource != _NAMESPACES else name

@@ -17,10 +17,11 @@ _BATCH_SECONDS = 0.02
 _FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_CLOEXEC
 
 # Bound before gevent patches them: the thread must be a real one.
-_sleep, _select = time.sleep, select.select
+_sleep = time.sleep
+_select = select.select
 
 Report = Callable[[int, int, OSError | None], None]
-"""Is told how many lines were written, how many dropped, and why."""
+"""A callback that is told how many lines were written, how many dropped, and why."""
 
 
 def check_writable(path: str) -> None:
@@ -34,7 +35,8 @@ def check_writable(path: str) -> None:
 class Lines:
     def __init__(self, target: str | int, report: Report = lambda *_: None) -> None:
         """`target` is a file's path, or a descriptor."""
-        self._target, self._report = target, report
+        self._target = target
+        self._report = report
         self._descriptor = target if isinstance(target, int) else None
         self._waiting: deque[bytes] = deque()
         # Each is added to by one side only, so neither needs a lock.
@@ -68,7 +70,9 @@ class Lines:
                 _sleep(_BATCH_SECONDS)
 
     def _write_out(self, batch: list[bytes]) -> None:
-        data, done, failure = b"".join(batch), 0, None
+        data = b"".join(batch)
+        done = 0
+        failure = None
         try:
             descriptor = self._open()
             if self._mid_line:  # a failed write cut a line, which must not spoil the next
@@ -87,7 +91,9 @@ class Lines:
         if self._descriptor is not None:
             if isinstance(self._target, int) or _is_same_file(self._target, self._descriptor):
                 return self._descriptor
-            stale, self._descriptor, self._mid_line = self._descriptor, None, False
+            stale = self._descriptor
+            self._descriptor = None
+            self._mid_line = False
             os.close(stale)
         self._descriptor = os.open(str(self._target), _FLAGS, 0o640)
         self._mid_line = _ends_mid_line(str(self._target))
@@ -110,7 +116,7 @@ def _is_same_file(path: str, descriptor: int) -> bool:
 
 
 def _ends_mid_line(path: str) -> bool:
-    """As a file does whose last writer was killed."""
+    """Says whether the file's last line is unfinished, as it is after its writer was killed."""
     if not (os.path.isfile(path) and os.path.getsize(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:

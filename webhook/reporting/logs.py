@@ -33,14 +33,16 @@ def log_to(lines: Lines | None) -> None:
     """Without `lines`, logging waits for standard error."""
     handler = _LinesHandler(lines) if lines else logging.StreamHandler()
     handler.setFormatter(_Formatter())
-    logging.root.handlers, logging.root.level = [handler], logging.WARNING
+    logging.root.handlers = [handler]
+    logging.root.level = logging.WARNING
     logging.getLogger("webhook").setLevel(logging.INFO)
     gunicorn = logging.getLogger("gunicorn.error")
-    gunicorn.handlers, gunicorn.propagate = [], True
+    gunicorn.handlers = []
+    gunicorn.propagate = True
 
 
 class Throttle:
-    """For faults that come with each request, and would bury the audit lines. A metric counts them all."""
+    """Limits how often a fault is logged, so that one which comes with each request does not bury the audit lines."""
 
     def __init__(self) -> None:
         self._next: dict[str, float] = {}

@@ -15,12 +15,14 @@ from webhook.admission.field_decision import Outcome
 from webhook.admission.review import RawObject, Request
 from webhook.fields.jsonpatch import patch_between
 
-SECONDS, PER_SECOND, LONGEST_PAUSE = 10, 1.5, 3
+SECONDS = 10
+PER_SECOND = 1.5
+LONGEST_PAUSE = 3
 """A loop lasts this long, at this rate or more, with no longer pause."""
 MAX_TRACKED = 5000
-"""Pairs of an object and a writer. A pod cannot answer more than that many loops."""
+"""How many pairs of an object and a writer are followed. A pod could not answer more loops than that."""
 _MAX_COMPARISONS = 4
-"""Of whole objects, for each pair in each period. A looping writer's steps do not all leave something."""
+"""How often whole objects are compared for one pair in one period. Not every write of a loop stores something."""
 _MAX_PATH = 150
 _BOOKKEEPING = ("/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation")
 
@@ -28,7 +30,7 @@ _BOOKKEEPING = ("/metadata/managedFields", "/metadata/resourceVersion", "/metada
 class Loop(NamedTuple):
     policy: str
     message: str
-    """The writer, the fields and the cure. It holds no values."""
+    """It names the writer, the fields and the cure, and holds no values."""
 
 
 @dataclass(slots=True)
@@ -48,7 +50,8 @@ class LoopDetector:
         """Gives a lasting loop once in each period. `now` is monotonic."""
         if decision.outcome is not Outcome.STRIPPED or request.dry_run:
             return None
-        key, version = hash((decision.object_uid, request.user_info.username)), decision.resource_version
+        key = hash((decision.object_uid, request.user_info.username))
+        version = decision.resource_version
         period = self._periods.pop(key, None)
         if period is None or now - period.last > LONGEST_PAUSE:
             period = _Period(now, now, version)
@@ -57,10 +60,13 @@ class LoopDetector:
             self._periods.popitem(last=False)
         if version == period.resource_version:
             return None
-        period.writes, period.last, period.resource_version = period.writes + 1, now, version
+        period.writes = period.writes + 1
+        period.last = now
+        period.resource_version = version
         if now - period.start < SECONDS:
             return None
-        rate, period.comparisons = period.writes / (now - period.start), period.comparisons + 1
+        rate = period.writes / (now - period.start)
+        period.comparisons = period.comparisons + 1
         # The object also changes when its owner is busy, and this writer only answers with no-ops.
         left = _what_is_left(request, decision) if rate >= PER_SECOND else ""
         if left or rate < PER_SECOND or period.comparisons == _MAX_COMPARISONS:
@@ -69,8 +75,9 @@ class LoopDetector:
 
 
 def _what_is_left(request: Request, decision: Decision) -> str:
-    """The JSON Pointer of a field that the write still changes, or nothing."""
-    old, new = request.old_object or {}, request.object or {}
+    """Returns the JSON Pointer of a field that the stripped write still changes, or an empty string."""
+    old = request.old_object or {}
+    new = request.object or {}
     sections = {key for key in old | new if old.get(key) != new.get(key)}
     sections |= {operation["path"].split("/")[1] for operation in decision.patch}
     patch = [operation for operation in decision.patch if not operation["path"].startswith(_BOOKKEEPING)]

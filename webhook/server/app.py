@@ -26,7 +26,9 @@ class WebhookApp(flask.Flask):
 
     def __init__(self, reviewer: Reviewer) -> None:
         super().__init__(__name__, static_folder=None)
-        self._reviewer, self._bodies, self._throttle = reviewer, BodyReader(), Throttle()
+        self._reviewer = reviewer
+        self._bodies = BodyReader()
+        self._throttle = Throttle()
         self._durations = {f"/{route}": metrics.DURATION.labels(route) for route in ("mutate", "validate")}
         for route in self._durations:
             self.add_url_rule(route, methods=["POST"], endpoint=route)  # so that another method gets its 405
@@ -35,7 +37,8 @@ class WebhookApp(flask.Flask):
 
     def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         """Reviews are answered here, for Flask's contexts would cost about as much as the decision."""
-        route, started = environ["PATH_INFO"], time.perf_counter()
+        route = environ["PATH_INFO"]
+        started = time.perf_counter()
         if route not in self._durations or environ["REQUEST_METHOD"] != "POST":
             return super().wsgi_app(environ, start_response)
         deadline = Deadline(environ)

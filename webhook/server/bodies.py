@@ -13,17 +13,23 @@ from werkzeug.wsgi import get_content_length
 
 from webhook.server.deadline import Deadline
 
-SMALL_BODY, MEDIUM_BODY, MAX_BODY = 64 * 2**10, 2**20, 24 * 2**20
-"""A stored object has at most 1.5 MiB. Two of them, with every byte escaped as six, make a review of 18 MiB."""
+SMALL_BODY = 64 * 2**10
+MEDIUM_BODY = 2**20
+MAX_BODY = 24 * 2**20
+"""A stored object has at most 1.5 MiB. A review holds two, and JSON can escape each byte as six, which makes 18 MiB."""
 MAX_VALUES = 1_600_000
-"""Keys and values. Each takes at least two bytes, so two such objects have at most 1.5 Mi."""
-_MEDIUM_MEMORY, _LARGE_MEMORY = 16 * 2**20, 32 * 2**20
+"""The most keys and values in a review. Each takes at least two bytes, so two stored objects hold at most 1.5 Mi."""
+_MEDIUM_MEMORY = 16 * 2**20
+_LARGE_MEMORY = 32 * 2**20
 _SECONDS_TO_SEND = 10
 _SECONDS_TO_WAIT = 5
 
 
 def size_class(length: int) -> int:
-    """0 for small, 1 for medium and 2 for large. A review never waits for one of another class."""
+    """Returns 0 for a small body, 1 for a medium one and 2 for a large one.
+
+    A review never waits for one of another class.
+    """
     return bisect_left((SMALL_BODY, MEDIUM_BODY), length)
 
 
@@ -38,7 +44,7 @@ class BodyReader:
         most = MAX_BODY if length is None else length  # a body that comes in chunks has no length
         _check_size(most)
         if budget := self._budgets[size_class(most)]:
-            # Into the margin, for a late review is still read, to log whose write it was.
+            # The wait may run into the margin, because a late review is still read, to log whose write it was.
             with budget.reserve(most, min(deadline.remaining() + deadline.margin, _SECONDS_TO_WAIT)):
                 yield _read(environ["wsgi.input"], length)
         else:
@@ -47,11 +53,13 @@ class BodyReader:
 
 class _MemoryBudget:
     def __init__(self, size: int) -> None:
-        self._free, self._queue = Semaphore(size // SMALL_BODY), Semaphore()
+        self._free = Semaphore(size // SMALL_BODY)
+        self._queue = Semaphore()
 
     @contextmanager
     def reserve(self, size: int, seconds: float) -> Iterator[None]:
-        wanted, held = -(-size // SMALL_BODY), 0
+        wanted = -(-size // SMALL_BODY)
+        held = 0
         try:
             with gevent.Timeout(max(seconds, 0), False), self._queue:
                 while held < wanted:
@@ -65,8 +73,9 @@ class _MemoryBudget:
 
 
 def _read(stream: InputStream, length: int | None) -> bytearray:
-    """In pieces, for one large read is copied several times on its way."""
-    body, most = bytearray(), MAX_BODY + 1 if length is None else length
+    """Reads the body in pieces, because one large read is copied several times on its way."""
+    body = bytearray()
+    most = MAX_BODY + 1 if length is None else length
     try:
         with gevent.Timeout(_SECONDS_TO_SEND, TimeoutError):
             while len(body) < most and (piece := stream.read(min(most - len(body), SMALL_BODY))):
@@ -89,13 +98,15 @@ def _check_size(length: int) -> None:
 
 
 def _marks(text: bytes | bytearray) -> int:
-    """One of these comes before each key and each value."""
+    """Counts the punctuation marks of JSON, one of which comes before each key and each value."""
     return sum(map(text.count, b",:[{"))
 
 
 def _count_values(body: bytearray) -> int:
-    """By the marks between strings. If those in strings counted, commas would get a write past the webhook."""
-    text, count, inside = body.replace(b"\\\\", b"").replace(b'\\"', b""), 0, 0
+    """Counts only the marks outside strings. Otherwise a value full of commas would get a write past the webhook."""
+    text = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    count = 0
+    inside = 0
     for start in range(0, len(text), SMALL_BODY):
         parts = text[start : start + SMALL_BODY].split(b'"')
         between = b'"'.join(parts[inside::2])

@@ -12,7 +12,7 @@ from webhook.cluster.secret import OwnSecret, decoded
 from webhook.cluster.tasks import Task
 from webhook.tls.identity import CertificateError, Certificates, Identity, parse_bundle
 from webhook.tls.issuing import Issuer
-from webhook.tls.rotation import CaChange, Overlap
+from webhook.tls.rotation import BundleRotation, CertificateRotation
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 class CertificateSource(Protocol):
     @property
     def authorities(self) -> Certificates:
-        """The last good CAs, or none yet."""
+        """The last good CAs. It is empty until the first have been read."""
 
     @property
     def serving(self) -> bool: ...
@@ -34,7 +34,8 @@ class Trust:
     """The caBundle to register for a source."""
 
     def __init__(self, source: CertificateSource) -> None:
-        self._source, self._overlap = source, Overlap()
+        self._source = source
+        self._rotation = BundleRotation()
 
     def known(self) -> bool:
         return bool(self._source.authorities)
@@ -42,7 +43,7 @@ class Trust:
     def bundle(self, registered: list[bytes]) -> bytes:
         authorities = self._source.authorities
         metrics.CA_EXPIRY.set(max(authority.not_valid_after_utc for authority in authorities).timestamp())
-        return self._overlap.bundle(authorities, registered, datetime.now(UTC))
+        return self._rotation.bundle(authorities, registered, datetime.now(UTC))
 
 
 class FromFiles:
@@ -52,9 +53,11 @@ class FromFiles:
 
     def __init__(self, ca_file: Path, changed: Callable[[], None]) -> None:
         self.authorities: Certificates = ()
-        self._ca_file, self._changed = ca_file, changed
+        self._ca_file = ca_file
+        self._changed = changed
         self._task = Task("certificate", self._read, every=1)
-        self.start, self.wake = self._task.start, self._task.wake
+        self.start = self._task.start
+        self.wake = self._task.wake
 
     def _read(self) -> None:
         authorities = parse_bundle(self._ca_file.read_bytes() if self._ca_file.is_file() else b"")
@@ -80,10 +83,13 @@ class FromSecret:
         registration: Registration,
         changed: Callable[[], None],
     ) -> None:
-        self._host, self._issuer, self._pem_file = host, issuer, pem_file
-        self._registration, self._changed = registration, changed
+        self._host = host
+        self._issuer = issuer
+        self._pem_file = pem_file
+        self._registration = registration
+        self._changed = changed
         self._newest: Identity | None = None
-        self._handover = CaChange(self._left_by_the_last_worker())
+        self._rotation = CertificateRotation(self._left_by_the_last_worker())
         self._task = Task("certificate", self._follow, every=1)
         self._secret = open_secret(self._task.wake)
 
@@ -93,7 +99,7 @@ class FromSecret:
 
     @property
     def serving(self) -> bool:
-        return self._handover.serving is not None
+        return self._rotation.serving is not None
 
     def start(self) -> None:
         self._secret.mirror.start()
@@ -132,13 +138,14 @@ class FromSecret:
                 self._changed()
 
     def _serve(self, now: datetime) -> None:
-        newest, registration = self._newest, self._registration
-        if newest and registration.synced and self._handover.is_due(newest, registration.bundles, now):
+        newest = self._newest
+        registration = self._registration
+        if newest and registration.synced and self._rotation.is_due(newest, registration.bundles, now):
             draft = self._pem_file.with_suffix(".new")
             draft.touch(mode=0o600)
             draft.write_bytes(newest.pem)
             draft.replace(self._pem_file)
-            self._handover.serving = newest
+            self._rotation.serving = newest
             log.info("serving a certificate that is valid until %s", f"{newest.chain[0].not_valid_after_utc:%FT%TZ}")
             self._changed()
 

@@ -7,13 +7,13 @@ import time
 from wsgiref.types import WSGIEnvironment
 
 _LONGEST = 30
-"""Seconds. No webhook can have a longer time-out."""
+"""The longest time-out that a webhook can have, in seconds."""
 _MARGIN = 1 / 8
-"""The share of the time-out that is left for the way here and back."""
+"""The share of the time-out that is set aside for the network."""
 _TIMEOUT = re.compile(r"(?:^|&)timeout=([0-9]+(?:\.[0-9]+)?)s(?:&|$)")
 
 _TCP_INFO = struct.Struct("B51xI")
-"""Of Linux's struct tcp_info: tcpi_state, and tcpi_last_data_recv in milliseconds."""
+"""Two fields of Linux's struct tcp_info: tcpi_state, and tcpi_last_data_recv in milliseconds."""
 _ESTABLISHED = 1
 
 
@@ -28,7 +28,7 @@ class Deadline:
         self._end = time.monotonic() - self._tcp_info()[1] / 1000 + self.timeout - self.margin
 
     def remaining(self) -> float:
-        """Seconds until the margin starts."""
+        """Returns the seconds that are left until the margin starts."""
         return self._end - time.monotonic()
 
     def passed(self) -> bool:

@@ -37,7 +37,7 @@ class _OpsHandler(pywsgi.WSGIHandler):  # type: ignore[misc]
         super().handle()
 
     def log_error(self, *_: object) -> None:
-        """A stray client is answered, and is no news."""
+        """Logs nothing, because a malformed request to this port needs nobody's attention."""
 
 
 def serve_in_thread(listener: socket.socket, app: flask.Flask) -> None:

@@ -25,7 +25,7 @@ from webhook.tls.reload import ReloadingContext, server_context
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 500
-"""Each can hold a small body and its TLS buffers, outside any budget."""
+"""Each connection can hold a small body and its TLS buffers, outside any budget."""
 _FLUSH_SECONDS = 2
 _OPTIONS = {
     # With threads, each spare connection of the API server's would block one.
@@ -57,7 +57,8 @@ def _listen(address: str, flag: str) -> socket.socket:
     host, colon, port = address.rpartition(":")
     if not (colon and port.isascii() and port.isdigit() and int(port) < 2**16):
         raise UserError(f'{flag} takes HOST:PORT, or :PORT for every interface, and "{address}" is neither')
-    host, both = host.strip("[]"), not host and socket.has_dualstack_ipv6()
+    both = not host and socket.has_dualstack_ipv6()
+    host = host.strip("[]")
     family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, int(port)), family=family, backlog=2048, dualstack_ipv6=both)
@@ -71,7 +72,7 @@ class _Master(Arbiter):  # type: ignore[misc]
         super().start()
 
     def handle_hup(self) -> None:
-        """A reload would cut handshakes, and certificates and logs are reopened without one."""
+        """Ignores the signal. A reload would cut handshakes, and certificates and logs are reopened without one."""
 
     handle_usr2 = handle_hup
 
@@ -80,7 +81,9 @@ class _GunicornApp(BaseApplication):  # type: ignore[misc]
     """All but `__init__` and `load_config` runs in the worker, after the fork and gevent's patches."""
 
     def __init__(self, settings: Settings, listener: socket.socket, ops_listener: socket.socket) -> None:
-        self.settings, self._descriptor, self._ops_listener = settings, listener.detach(), ops_listener
+        self.settings = settings
+        self._descriptor = listener.detach()
+        self._ops_listener = ops_listener
         self._tls = ReloadingContext(
             settings.tls_cert, settings.tls_key, settings.client_ca, metrics.CERTIFICATE_EXPIRY.set
         )
@@ -106,7 +109,8 @@ class _GunicornApp(BaseApplication):  # type: ignore[misc]
 
         settings = self.settings
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        audit, errors = AuditLog(settings.audit_log, settings.audit_values), Lines(sys.stderr.fileno())
+        audit = AuditLog(settings.audit_log, settings.audit_values)
+        errors = Lines(sys.stderr.fileno())
         self._outputs = [audit.lines, errors]
         log_to(errors)
         self.runtime.audit = audit

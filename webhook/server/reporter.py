@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 
 class Reporter:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._loops, self._throttle = runtime, LoopDetector(), Throttle()
+        self._runtime = runtime
+        self._loops = LoopDetector()
+        self._throttle = Throttle()
 
     def decision(self, request: Request, decision: Decision, now: float, final: bool = False) -> None:
         """Never raises, for a fault here must not change the answer."""

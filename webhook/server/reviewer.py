@@ -1,4 +1,4 @@
-"""From the body of a review to its answer, within the API server's deadline."""
+"""Turns the body of a review into its answer, within the API server's deadline."""
 
 import errno
 import time
@@ -27,9 +27,10 @@ _MANY_KEYS = 1000
 
 class Reviewer:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._reporter = runtime, Reporter(runtime)
+        self._runtime = runtime
+        self._reporter = Reporter(runtime)
         self._threads = None, WorkThread[_Answer | Exception](), WorkThread[_Answer | Exception]()
-        """By size class. A small review is judged at once, on the event loop."""
+        """There is one thread for each larger size class. A small review is judged at once, on the event loop."""
 
     def answer(self, body: bytearray, final: bool, deadline: Deadline, send: Send) -> None:
         """Raises BadReviewError, or ServiceUnavailable."""
@@ -69,8 +70,9 @@ class Reviewer:
         send(response(review.request.uid, decision))
 
     def _send_large(self, review: "_Review", decision: Decision, answer: bytes, deadline: Deadline, send: Send) -> None:
-        """Sending it can take longer than the margin, so it is reported once it has gone."""
-        grace, in_time = deadline.margin / 2, False
+        """Sending a large answer can take longer than the margin, so it is reported only once it has been sent."""
+        grace = deadline.margin / 2
+        in_time = False
         try:
             # This is an error that gunicorn takes for the end of the connection.
             with gevent.Timeout(deadline.remaining() + grace, ConnectionResetError(errno.ECONNRESET, "too late")):
@@ -87,7 +89,10 @@ class _Review:
     """A request, with the policies, the time and the namespace's labels as they were when it came."""
 
     def __init__(self, body: bytearray, runtime: Runtime, final: bool) -> None:
-        self._body, self._policies, self.final, self.now = body, runtime.policies, final, time.time()
+        self._body = body
+        self._policies = runtime.policies
+        self.final = final
+        self.now = time.time()
         self._namespace_labels = runtime.namespace_labels and _asking_once(runtime.namespace_labels)
         self._request: Request | None = None
 
@@ -116,7 +121,7 @@ class _Review:
 
 
 def _asking_once(look_up: NamespaceLabels) -> NamespaceLabels:
-    """Like functools.cache, but it keeps an error too."""
+    """Looks each namespace up only once. Unlike functools.cache, it remembers an error too."""
     results: dict[str, Labels | Exception | None] = {}
 
     def labels(namespace: str) -> Labels | None:

@@ -16,13 +16,13 @@ Observer = Callable[[Request, Decision], None]
 class Runtime:
     policies: PolicySet
     namespace_labels: NamespaceLabels | None = None
-    waiting_for: Callable[[], str] = str
+    waiting_for: Callable[[], str] = lambda: ""
     """Says why the server is not ready, or nothing once it is."""
     observers: list[Observer] = field(default_factory=list)
-    """Told of each decision that is logged. They run before the answer is sent, so they must not wait."""
+    """These are told of each decision that is logged. They run on the event loop, so they must not wait."""
     loop_observers: list[Callable[[Request, Decision, Loop], None]] = field(default_factory=list)
     audit: AuditLog | None = None
-    superseded: Callable[[], bool] = bool
+    superseded: Callable[[], bool] = lambda: False
     """Whether newer pods have taken over. Each answer then closes its connection, so that calls move to them."""
     on_stop: list[Callable[[], None]] = field(default_factory=list)
-    """Called in the worker after its last review, before the logs are flushed."""
+    """These are called in the worker after its last review, before the logs are flushed."""

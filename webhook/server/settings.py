@@ -34,9 +34,9 @@ class ClusterSettings:
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     policies: tuple[Policy, ...]
-    """Those from files."""
+    """The policies that were read from files."""
     other_policies: tuple[Policy, ...] = ()
-    """Those of them that do not come from `watch.policy_config_map`."""
+    """The policies from files other than the one that `watch.policy_config_map` holds."""
     bind: str
     ops_bind: str
     tls_cert: Path
@@ -47,5 +47,5 @@ class Settings:
     audit_values: Values = "labels"
     control_plane: tuple[str, ...] = ()
     namespace: str = ""
-    """Fieldkeeper's own."""
+    """The namespace that Fieldkeeper runs in."""
     watch: ClusterSettings | None = None

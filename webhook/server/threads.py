@@ -14,7 +14,7 @@ _Result = TypeVar("_Result")
 
 
 class WorkThread(Generic[_Result]):
-    """One piece of work at a time, which bounds the memory. Work whose deadline passes while it waits is dropped."""
+    """Does one piece of work at a time, to bound the memory. Work whose deadline passes while it waits is dropped."""
 
     def __init__(self) -> None:
         self._pool = ThreadPool(1)
@@ -27,7 +27,8 @@ class WorkThread(Generic[_Result]):
 
         A result can be as large as the work's peak, so the next piece starts only when the block ends.
         """
-        promise, ended = AsyncResult(), Event()
+        promise = AsyncResult()
+        ended = Event()
         self._waiting[promise] = work, deadline, ended
         self._runner = self._runner or gevent.spawn(self._run_all)  # a greenlet that has ended is false
         try:

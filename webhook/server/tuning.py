@@ -5,11 +5,12 @@ import gc
 import platform
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 def tune() -> None:
-    """Call it once everything is loaded."""
+    """Applies the settings. Call it once every module has been imported."""
     gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
     gc.set_threshold(50_000)  # a large review makes many objects and few cycles, so collecting often is waste
     # While a thread judges a large review, the event loop waits this long after each system call. The default is 5 ms.

@@ -53,7 +53,10 @@ def start(settings: Settings, runtime: Runtime) -> None:
 class _ClusterMode:
     def __init__(self, client: KubeClient, settings: Settings, options: ClusterSettings, runtime: Runtime) -> None:
         namespace = settings.namespace or client.namespace
-        self._client, self._settings, self._options, self._runtime = client, settings, options, runtime
+        self._client = client
+        self._settings = settings
+        self._options = options
+        self._runtime = runtime
         self._installation = Installation(options.name, namespace, options.service, options.url)
         self._policies = Policies(client, settings.policies, settings.control_plane, namespace, self._policies_changed)
         self._registration = Registration(client, self._installation, self._registration_changed)
@@ -92,7 +95,8 @@ class _ClusterMode:
             part.start()
 
     def _certificate_source(self) -> CertificateSource:
-        options, installation = self._options, self._installation
+        options = self._options
+        installation = self._installation
         if options.ca_file:
             return FromFiles(options.ca_file, self._certificate_changed)
         issuer = Issuer(installation.host, options.certificate_lifetime, options.ca_lifetime)
@@ -144,7 +148,7 @@ class _ClusterMode:
 
 
 def _build(settings: Settings, options: ClusterSettings, installation: Installation) -> str:
-    """The same on replicas that want the same webhook configurations: those with the same code and settings."""
+    """Names the code and the settings. Replicas that agree on both want the same webhook configurations."""
     chosen = [installation, options.tls_secret, options.ca_file, settings.control_plane]
     digest = hashlib.sha256(json.dumps([chosen, [each.document for each in settings.policies]], default=str).encode())
     # Two images can carry one version number.

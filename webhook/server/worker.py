@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _HANDSHAKE_SECONDS = 5
 _DRAIN_SECONDS = 1
-"""After SIGTERM each answer closes its connection. Those that carry no request for this long are closed unasked."""
+"""After SIGTERM each answer closes its connection, and a connection that is idle for this long is closed too."""
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
@@ -49,7 +49,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
     def load_wsgi(self) -> None:
         """An answer closes its connection if the pod is on its way out, or if an error may have left a body unread."""
-        app, runtime = self.app.wsgi(), self.app.runtime
+        app = self.app.wsgi()
+        runtime = self.app.runtime
 
         def closing_app(environ: Any, start_response: Any) -> Any:
             def start(status: str, *rest: Any) -> Any:
@@ -81,7 +82,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
             del self._idle[waiter]
 
     def notify(self) -> None:
-        """Runs every second."""
+        """Closes idle connections and looks for a new certificate. gunicorn calls it every second."""
         super().notify()
         now = time.monotonic()
         self.app.tick()

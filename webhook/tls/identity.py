@@ -34,7 +34,7 @@ class Identity:
 
     @property
     def pem(self) -> bytes:
-        """Key and chain in one file, so that a reader never sees one without the other."""
+        """The key and the chain as one file, so that a reader never sees one without the other."""
         return self.key_pem + bundle_pem(self.chain)
 
     def check(self, host: str, now: datetime) -> None:
@@ -75,7 +75,7 @@ def read_key(data: Mapping[str, bytes], name: str, certificate: x509.Certificate
 
 
 def parse_bundle(pem: bytes) -> Certificates:
-    """Nothing, if the text is damaged."""
+    """Returns the certificates in a PEM text, or none if the text is damaged."""
     try:
         return tuple(x509.load_pem_x509_certificates(pem))
     except (ValueError, x509.InvalidVersion):

@@ -33,7 +33,7 @@ class Issuer:
     ca_lifetime: timedelta
 
     def renew(self, data: Mapping[str, bytes], now: datetime) -> Renewal | None:
-        """None if the Secret's data is sound and not yet due. A sound CA is kept."""
+        """Returns None if the Secret's data is sound and not yet due. A sound CA is kept."""
         try:
             authority, key = _load_authority(data, now)
         except CertificateError as error:

@@ -43,7 +43,8 @@ class ReloadingContext:
     """Stands in for an SSLContext, and gives each connection the last good certificate."""
 
     def __init__(self, cert: Path, key: Path, client_ca: Path | None, on_expiry: Callable[[float], None]) -> None:
-        self._files, self._on_expiry = (cert, key, client_ca), on_expiry
+        self._files = (cert, key, client_ca)
+        self._on_expiry = on_expiry
         self._context: ssl.SSLContext | None = None
         self._versions: list[object] = []
 
@@ -90,7 +91,8 @@ def _expiry(cert: Path) -> float:
 def certificate_file() -> Iterator[Path]:
     """An empty private file, to which the worker copies a Secret's key and certificate. It outlasts a worker."""
     try:
-        folder, master = Path(tempfile.mkdtemp(prefix="fieldkeeper-")), os.getpid()
+        folder = Path(tempfile.mkdtemp(prefix="fieldkeeper-"))
+        master = os.getpid()
     except OSError as error:
         raise UserError(f"--tls-secret needs a writable /tmp or $TMPDIR: {error.strerror}") from None
     try:

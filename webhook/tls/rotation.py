@@ -15,14 +15,14 @@ SETTLE = timedelta(seconds=5)
 OVERLAP = timedelta(minutes=10)
 
 
-class Overlap:
-    """What `caBundle` should hold."""
+class BundleRotation:
+    """Decides which CAs `caBundle` holds while one replaces another."""
 
     def __init__(self) -> None:
         self._retired_at: dict[x509.Certificate, datetime] = {}
 
     def bundle(self, authorities: Certificates, registered: Sequence[bytes], now: datetime) -> bytes:
-        """The current CAs, and for a while any other that is registered: a replica may still depend on it.
+        """Returns the current CAs, and for a while each retired one, because a replica may still depend on it.
 
         A CA that one replica has dropped is never put back by another, so their timers need not agree.
         """
@@ -32,8 +32,8 @@ class Overlap:
         return b"".join(sorted(bundle_pem([authority]) for authority in {*authorities, *kept}))
 
 
-class CaChange:
-    """Which certificate this replica should serve."""
+class CertificateRotation:
+    """Decides when this replica starts to serve a new certificate."""
 
     def __init__(self, serving: Identity | None = None) -> None:
         self.serving = serving
