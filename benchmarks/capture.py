@@ -7,6 +7,7 @@ from benchmarks.results import WrongAnswerError
 from benchmarks.servers import Server, post
 from benchmarks.workloads import Json, Workload
 from tools.harness.local_webhook import local_webhook
+from webhook.ownership.entries import RECORD_KEY
 from webhook.sandbox import Cluster, serving
 
 
@@ -31,16 +32,26 @@ def recording(cluster: Cluster, *policies: Json) -> Iterator[list[bytes]]:
 
 
 def capture(cluster: Cluster, workload: Workload, count: int) -> list[bytes]:
-    """That many reviews, each of another write, and each with the record on its object."""
-    names = [f"{workload.name}-{number}" for number in range(min(workload.objects, count))]
-    with recording(cluster, workload.policy()) as reviews:
+    """Returns that many reviews, each of another write. Their objects have a record if the workload says so."""
+    objects = min(workload.objects, count) if workload.is_recorded else count  # the first write starts a record
+    names = [f"{workload.name}-{number}" for number in range(objects)]
+
+    def create_all() -> None:
         for name in names:
             workload.create(cluster, name)
+
+    if not workload.is_recorded:
+        create_all()
+    with recording(cluster, workload.policy()) as reviews:
+        if workload.is_recorded:
+            create_all()
         reviews.clear()
         for number in range(count):
             path = f"{workload.collection}/{names[number % len(names)]}"
             cluster.client("operator").patch(path, workload.write(number)).check()
     # A write is reviewed twice if the API server's cached copy was behind, so there may be more than were asked for.
-    if len(set(reviews)) < count or not all(b'"f:fieldkeeper.dev/record"' in review for review in reviews):
-        raise WrongAnswerError(f"{workload.name}: some writes were not reviewed, or their objects have no record")
+    if len(set(reviews)) < count:
+        raise WrongAnswerError(f"{workload.name}: some writes were not reviewed")
+    if any((RECORD_KEY.encode() in review) != workload.is_recorded for review in reviews):
+        raise WrongAnswerError(f"{workload.name}: some objects {'lack' if workload.is_recorded else 'have'} a record")
     return reviews[:count]

@@ -11,6 +11,13 @@ ROWS: dict[str, Callable[[Bench, str], list[Result]]] = {
     "namespace": partial(
         cpu.beside_opa, workload=workloads.NAMESPACE, title="Namespace", batch=cpu.NAMESPACES_A_ROUND, limit=0.65
     ),
+    "older-namespace": partial(
+        cpu.beside_opa,
+        workload=workloads.OLDER_NAMESPACE,
+        title="Namespace with no record yet",
+        batch=cpu.NAMESPACES_A_ROUND,
+        limit=0.8,
+    ),
     "deployment": partial(cpu.beside_opa, workload=workloads.DEPLOYMENT, title="Deployment", batch=60, limit=0.35),
     "configmap": partial(cpu.beside_opa, workload=workloads.CONFIG_MAP, title="1 MB ConfigMap", batch=5, limit=0.25),
     "calls": calls.unrelated_writes,

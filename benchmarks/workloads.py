@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
@@ -30,6 +30,7 @@ class Workload:
     write: Callable[[int], Json]  # the operator's nth merge patch
     protected: Callable[[Json], object]  # what must be as it was before the write
     delivered: Callable[[Json], object]  # what must be as the operator sent it
+    is_recorded: bool = True  # if not, each object is older than the install, and is written only once
 
     def policy(self) -> Json:
         return policy("measured", self.resource, action="Strip", rules=self.rules)
@@ -115,6 +116,7 @@ def _create_large_config_map(cluster: Cluster, name: str) -> None:
 
 
 NAMESPACE = _label_workload("namespace", "namespaces", NAMESPACES, 150, create_namespace)
+OLDER_NAMESPACE = replace(NAMESPACE, name="older-namespace", is_recorded=False)
 DEPLOYMENT = _label_workload("deployment", "deployments.apps", DEPLOYMENTS, 50, create_deployment)
 CONFIG_MAP = _label_workload("configmap", "configmaps", CONFIG_MAPS, 4, _create_large_config_map)
 
