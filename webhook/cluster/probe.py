@@ -11,7 +11,7 @@ from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError, ClusterError
 from webhook.kube.resources import CONFIG_MAPS
 from webhook.policy.model import NAME_LABEL
-from webhook.routing.configuration import with_path
+from webhook.routing.webhooks import with_path
 
 log = logging.getLogger(__name__)
 
