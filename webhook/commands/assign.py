@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from webhook.admission.write import ASSIGN_MANAGER
+from webhook.commands.common.accounts import Accounts
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import warn
@@ -15,9 +16,7 @@ from webhook.commands.common.transfer.report import TransferReport
 from webhook.commands.common.transfer.run import transfer_all
 from webhook.errors import UserError
 from webhook.fields.paths import dotted
-from webhook.kube.client import KubeClient
-from webhook.kube.errors import ApiError, ClusterError
-from webhook.kube.resources import SERVICE_ACCOUNTS
+from webhook.kube.errors import ClusterError
 from webhook.ownership.managers import AUTOSCALER
 from webhook.ownership.record import field_id
 from webhook.policy.model import SERVICE_ACCOUNT, account_of, user_name
@@ -44,19 +43,11 @@ def one_user(spelling: str) -> str:
 
 
 def assign(request: TransferRequest, user: str, output: str) -> None:
-    if _is_missing_account(request.kube.client, user):
+    if Accounts(request.kube.client).lacks(user):
         warn(f"there is no service account {account_of(user)}; if that is a slip, assign the fields again")
     why_nothing = "that owner holds none of it" if request.owned_by else f"it is assigned to {user} already"
     report = TransferReport("assign", "assigned", why_nothing, to=user)
     transfer_all(request, partial(_Assignment, request, user=user), report, output)
-
-
-def _is_missing_account(client: KubeClient, user: str) -> bool:
-    namespace, _, name = account_of(user).partition("/")
-    try:
-        return bool(name) and client.find(SERVICE_ACCOUNTS, name, namespace) is None
-    except ApiError:  # the command needs no right to read accounts
-        return False
 
 
 class _Assignment(Transfer):

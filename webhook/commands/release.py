@@ -1,13 +1,10 @@
 """`release`: frees fields from their owners, and keeps their values."""
 
-import itertools
-import json
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from webhook.admission.write import RELEASE_MANAGER
+from webhook.commands.common.exact_paths import exact_paths
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.transfer.model import MARKER, WHO_MAY, TakenField, Transfer, TransferRequest
@@ -15,15 +12,11 @@ from webhook.commands.common.transfer.report import TransferReport
 from webhook.commands.common.transfer.run import transfer_all
 from webhook.commands.common.values import shown_path
 from webhook.fields.paths import Path, dotted, is_item
-from webhook.fields.patterns import ItemEqual, ItemWith, Key, Pattern, Step
-from webhook.fields.values import canonical
 from webhook.kube.errors import ClusterError
 from webhook.ownership.owners import FREE, Owner, Ownership
 from webhook.ownership.record import field_id
 from webhook.survey.fields import Owned, recorded
 from webhook.survey.record_requests import released
-
-_MAX_SPELLINGS = 64
 
 
 def release(request: TransferRequest, output: str) -> None:
@@ -42,7 +35,7 @@ class _Release(Transfer):
         self._ids: set[str] = set()
         """The ids, in the record, of those fields and of what was removed inside them."""
         ownerships = recorded(stored.data)
-        for path in (path for pattern in request.patterns for path in _spellings(pattern)):
+        for path in (path for pattern in request.patterns for path in exact_paths(pattern)):
             removal = ownerships.get(field_id(path))
             if removal and removal.removed_at and request.wants(removal.owners):
                 self._removed[path] = removal
@@ -92,28 +85,3 @@ def _holders(owned: Owned) -> tuple[Owner, ...]:
 
 def _by_one_write(a: Ownership, b: Ownership) -> bool:
     return a.removed_at == b.removed_at and a.owners[:1] == b.owners[:1]
-
-
-def _spellings(pattern: Pattern) -> Iterator[Path]:
-    """The paths that a pattern with no glob can mean: `[port=80]` does not say whether 80 is a number."""
-    paths = itertools.product(*map(_elements, pattern)) if pattern else ()
-    return itertools.islice(paths, _MAX_SPELLINGS)
-
-
-def _elements(step: Step) -> list[str]:
-    match step:
-        case Key(name):
-            return [f"f:{name}"]
-        case ItemEqual(value):
-            return [f"v:{value}"]
-        case ItemWith(wanted):
-            keys = [key for key, _ in wanted]
-            values = itertools.islice(itertools.product(*(_readings(text) for _, text in wanted)), _MAX_SPELLINGS)
-            return ["k:" + canonical(dict(zip(keys, each, strict=True))) for each in values]
-    return []
-
-
-def _readings(text: str) -> list[Any]:
-    with suppress(ValueError):
-        return [json.loads(text), text]
-    return [text]
