@@ -23,7 +23,8 @@ class Operator:
         self.delivered = 0  # patches after which its own label had the value that it sent
         self.stripped = 0  # patches that went through with a warning, which is how Strip tells a writer
         self._cache: dict[str, dict[str, str]] = {}
-        self._stop, self._progress = threading.Event(), threading.Condition()
+        self._stop = threading.Event()
+        self._progress = threading.Condition()
         self._jobs: list[Future[None]] = []
 
     @contextmanager

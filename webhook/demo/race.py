@@ -7,9 +7,11 @@ from typing import Any
 from webhook.demo.operator import NAMESPACES, SELECTOR, Operator
 from webhook.sandbox import Cluster
 
-PORTAL, OPERATOR = "self-service/portal-api", "operators/pipelines"
+PORTAL = "self-service/portal-api"
+OPERATOR = "operators/pipelines"
 LABEL = "example/service"
-TENANTS, ROUNDS = 150, 50
+TENANTS = 150
+ROUNDS = 50
 CONTESTED = f"tenant-{TENANTS:03}"
 # The portal reads back after this many of the operator's patches, not after a time, so any machine shows the same.
 PATCHES_PER_ROUND = 35
@@ -57,7 +59,8 @@ def set_label(cluster: Cluster, value: str) -> None:
 
 
 def race(cluster: Cluster, on_round: Callable[[Round], None]) -> RaceResult:
-    operator, rounds = Operator(cluster.client(OPERATOR)), []
+    operator = Operator(cluster.client(OPERATOR))
+    rounds = []
     with operator.running():
         for number in range(1, ROUNDS + 1):
             value = f"updated-{number}"

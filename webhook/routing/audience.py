@@ -13,7 +13,7 @@ _NAMESPACE = "request.?namespace.orValue('')"
 USER = "request.userInfo.?username.orValue('')"
 _GROUPS = "request.userInfo.?groups.orValue([])"
 _MAX_LENGTH = 20_000
-"""Of an expression's 100,000 characters. It bounds the cost too, since names are short."""
+"""An audience may take this many of an expression's 100,000 characters. That bounds its cost too."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Audience:
     catalog: PolicySet
     now: float | None
     sees_kube_system: bool
-    """If not, the webhook's namespaceSelector has left it out already."""
+    """Whether the webhook's namespaceSelector takes in kube-system, so that a condition has to leave it out."""
 
     def concerns(self, policies: Sequence[Policy], *, restricted: bool = False, room: int = _MAX_LENGTH) -> str:
         """Whether one of the policies matches the object and, with `restricted`, restricts the writer.
@@ -41,14 +41,14 @@ class Audience:
         return next((each for each in (exact, by_writer) if len(each) <= room), widest)
 
     def surely_restricts(self, policy: Policy) -> str:
-        """As `concerns` with `restricted`, but false where a condition cannot tell."""
+        """Whether the policy matches the object and restricts the writer. It is false where a condition cannot tell."""
         if policy.match.namespace_selector and self.resource != NAMESPACES:
             return FALSE
         place = _place(policy, self.resource, self.sees_kube_system)
         return all_of([matches(_NAME, policy.match.names or ["*"]), place, self.restricts(policy)])
 
     def restricts(self, policy: Policy) -> str:
-        """CEL has no clock, so an exemption holds here until the conditions are made again."""
+        """Whether the policy restricts the writer. CEL has no clock, so an exemption ends at a registration."""
         exempt = [s for s in policy.exempt if s.until is None or self.now is None or self.now < s.until]
         return all_of([self.lists(policy), negated(is_one_of(exempt))])
 
@@ -69,13 +69,15 @@ def _named(globs: set[str]) -> str:
 
 
 def _place(policy: Policy, resource: Resource, sees_kube_system: bool) -> str:
-    """All of `match` but the names. Except on namespaces, the webhook itself has the namespaceSelector."""
+    """Whether the object fits the policy's `match`, but for its names.
+
+    Only a Namespace shows the labels that a namespaceSelector needs. For other objects the webhook has the selector.
+    """
     match = policy.match
     namespace = _NAME if resource == NAMESPACES else _NAMESPACE
-    excluded = [
-        *match.exclude_namespaces,
-        *[KUBE_SYSTEM] * (sees_kube_system and not names_kube_system(policy, resource)),
-    ]
+    excluded = list(match.exclude_namespaces)
+    if sees_kube_system and not names_kube_system(policy, resource):
+        excluded.append(KUBE_SYSTEM)
     inside = all_of([matches(namespace, match.namespaces or ["*"]), negated(matches(namespace, excluded))])
     terms = [any_of([f"{namespace} == ''", inside])]
     if match.object_selector:

@@ -1,14 +1,16 @@
-"""Building CEL expressions. Users' text enters one only through `text`."""
+"""Builds CEL expressions, and leaves out whatever a constant decides. Users' text enters one only through `text`."""
 
 import re
 from collections.abc import Iterable
 
 from webhook.fields.globs import regex
 
-TRUE, FALSE = "true", "false"
+TRUE = "true"
+FALSE = "false"
 
 
 def text(value: str) -> str:
+    """Returns a string literal, in which every quote, backslash and character outside printable ASCII is escaped."""
     return "'" + re.sub(r"[^ !#-&(-\[\]-~]", lambda found: f"\\U{ord(found.group()):08x}", value) + "'"
 
 
@@ -37,12 +39,12 @@ def choice(condition: str, then: str, otherwise: str) -> str:
 
 
 def let(name: str, value: str, body: str) -> str:
-    """The API server's CEL has no variables but those of loops."""
+    """Gives the value a name within `body`, which must be a boolean. This CEL has no variables but those of loops."""
     return f"[{value}].exists({name}, {body})"
 
 
 class Facts:
-    """Expressions that a loop needs, worked out once before it."""
+    """Collects the expressions that a loop needs, so that each is worked out once, before the loop."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -59,8 +61,10 @@ class Facts:
 
 def _joined(terms: Iterable[str], operator: str, neutral: str, absorbing: str) -> str:
     kept = [term for term in dict.fromkeys(terms) if term != neutral]
-    if absorbing in kept or len(kept) < 2:
-        return absorbing if absorbing in kept else next(iter(kept), neutral)
+    if absorbing in kept:
+        return absorbing
+    if len(kept) < 2:
+        return kept[0] if kept else neutral
     return "(" + f" {operator} ".join(kept) + ")"
 
 
@@ -82,8 +86,9 @@ def _glob(value: str, glob: str) -> str:
 
 
 def may_overlap(a: str, b: str) -> bool:
-    """False only if no text matches both globs."""
-    (start_a, *_, end_a), (start_b, *_, end_b) = (glob.split("*") if "*" in glob else [glob] * 2 for glob in (a, b))
+    """Whether some text may match both globs. The answer is false only if none does."""
+    start_a, start_b = (glob.partition("*")[0] for glob in (a, b))
+    end_a, end_b = (glob.rpartition("*")[2] for glob in (a, b))
     starts_fit = start_a.startswith(start_b) or start_b.startswith(start_a)
     return starts_fit and (end_a.endswith(end_b) or end_b.endswith(end_a))
 

@@ -13,10 +13,12 @@ from webhook.routing.owners_write import needs_no_call, needs_no_check
 from webhook.routing.touched import REPLICAS, Covered, touched
 
 _BUDGET = 250_000
-"""Steps for the loops of one `_touches`. An expression runs up to two, beside what comparing large values costs."""
+"""The loops of one `_touches` may take this many steps. An expression runs up to two, and compares large values."""
 _MAX_GROUPS = 4
-_MAX_LENGTH, _SHORT = 25_000, 6_000
-"""Of the 100,000 characters that an expression may have: for each `_touches`, and for each rarer kind of write."""
+_MAX_LENGTH = 25_000
+"""Each `_touches` may take this many of the 100,000 characters that an expression can have."""
+_SHORT = 6_000
+"""Each rarer kind of write may take this many characters."""
 _IS_CREATE = "request.operation == 'CREATE'"
 _IS_SCALE = f"{SUBRESOURCE} == 'scale'"
 _IS_DELETING = "has(oldObject.metadata.deletionTimestamp)"
@@ -27,14 +29,16 @@ _IS_CURRENT = (
 _FINALIZERS_CHANGED = "object.metadata.?finalizers.orValue([]) != oldObject.metadata.?finalizers.orValue([])"
 
 Conditions = dict[str, str]
-"""By name."""
+"""The expressions of one webhook, by their names. The webhook is called if all are true."""
 
 
 @dataclass(frozen=True)
 class Routing:
+    """The conditions for the objects of one region."""
+
     policies: Sequence[Policy]
     closed: Sequence[Policy]
-    """Those of `policies` whose restricted writers are to be refused when Fieldkeeper is down."""
+    """The policies whose restricted writers are refused whenever they need a call and no pod answers."""
     audience: Audience
     spares_owners: bool
 
@@ -66,7 +70,7 @@ class Routing:
         return _split(wanted, choice(_IS_CREATE, self._creates(), closed))
 
     def validating(self) -> tuple[Conditions, Conditions]:
-        """For policies that deny: only subresources, and not /scale, which /mutate sees whole."""
+        """The same two, for policies that deny. They take only subresources but /scale, as /mutate decides the rest."""
 
         def refusable(policies: Sequence[Policy]) -> str:
             update = self._update(policies, self._touches(policies, restricted=True), restricted=True)
@@ -112,7 +116,10 @@ class Routing:
         return all_of([strangers, touched(REPLICAS, _BUDGET)])
 
     def _touches(self, policies: Sequence[Policy], *, restricted: bool) -> str:
-        """Exact for a few kinds of policy; past that, any of the objects with any of the fields."""
+        """Whether the write touches a field that one of the policies covers on this object.
+
+        With more than a few kinds of policy, any of their fields on any of their objects counts.
+        """
         groups: dict[Covered, list[Policy]] = {}
         for policy in policies:
             groups.setdefault(Covered.by([policy]), []).append(policy)

@@ -7,9 +7,10 @@ from webhook.routing.cel import FALSE, TRUE, all_of, any_of, glob_cost, let, mat
 from webhook.routing.keys import ANNOTATIONS, LABELS, MAX_KEY, CoveredKeys, Keys, by_rule, key_rules, map_at, rules_cost
 
 _STEPS = 40
-"""What one turn of a loop costs, but for its globs."""
+"""One turn of a loop costs this many steps, beside its globs."""
 _SUBJECT_STEPS = 200
-_MIN_TURNS, _MAX_DEPTH = 8, 10
+_MIN_TURNS = 8
+_MAX_DEPTH = 10
 
 
 def sets_guarded_field(policy: Policy, budget: int) -> str:
@@ -51,7 +52,9 @@ def _has(value: str, pattern: Pattern, budget: int) -> str:
     """Whether the value has something there. Any item of a list fits, and text may be a split document."""
     if not pattern:
         return TRUE
-    step, rest, v = pattern[0], pattern[1:], f"v{len(pattern)}"
+    step = pattern[0]
+    rest = pattern[1:]
+    v = f"v{len(pattern)}"
     if isinstance(step, Key):
         key = text(step.name)
         inside = f"type({v}) == map && {all_of([f'{key} in {v}', _has(f'{v}[{key}]', rest, budget)])}"

@@ -23,11 +23,14 @@ def records(entries: str) -> str:
 
 
 RECORD_CHANGED = f"(size({NEW}) > {MAX_ENTRIES} || size({OLD}) > {MAX_ENTRIES} || {records(NEW)} != {records(OLD)})"
-"""Its apiVersion may change: tools migrate that, and so does the webhook that fails open."""
+"""A new apiVersion on the record is no change, since tools migrate it, and so does the webhook that fails open."""
 
 RECORD_ALONE_IN_VERSION = (
     f"[{NEW}].exists(m, size(m) > 1 && !({is_record('m[0]')} && m[0].?apiVersion == m[1].?apiVersion)"
     f" && (size(m) > {MAX_ENTRIES}"
     f" || m.exists(e, {is_record('e')} && m.exists_one(o, o.?apiVersion == e.?apiVersion))))"
 )
-"""Such an entry breaks every apply once its version is dropped. The record sorts first, which mostly saves the loop."""
+"""Whether no other entry has the record's apiVersion. Every apply would fail once the CRD dropped that version.
+
+The record sorts first, so a look at the first two entries mostly saves the loop.
+"""

@@ -25,7 +25,8 @@ from webhook.routing.cel import (
 Keys = tuple[str, ...]
 
 METADATA: Keys = ("metadata",)
-LABELS, ANNOTATIONS = (*METADATA, "labels"), (*METADATA, "annotations")
+LABELS: Keys = (*METADATA, "labels")
+ANNOTATIONS: Keys = (*METADATA, "annotations")
 MAX_KEY = 320
 """No label or annotation has a longer key. Matching one would cost too much, so it is taken as covered."""
 _MAX_GLOBS_LENGTH = 2000
@@ -54,7 +55,8 @@ def key_rules(policy: Policy, path: Keys) -> list[KeyRule]:
 
 
 def _key_rules(rule: Rule, steps: tuple[object, ...], path: Keys) -> Iterator[KeyRule]:
-    step, looks_inside = next(iter(steps), None), bool(rule.split) or len(steps) > 1
+    step = steps[0] if steps else None
+    looks_inside = bool(rule.split) or len(steps) > 1
     glob = step.name if isinstance(step, Key) else step.glob if isinstance(step, KeyGlob) else "*"
     if path == METADATA:  # labels and annotations are maps of their own
         others = [name for name in METADATA_FIELDS if name not in NEVER_COVERED and globs.matches(glob, name)]
@@ -82,11 +84,12 @@ def rules_cost(rules: list[KeyRule]) -> int:
 
 
 class CoveredKeys:
-    """The keys that some globs cover, or more."""
+    """The keys of one map that some globs cover. Where telling would cost too much, it takes in more keys."""
 
     def __init__(self, path: Keys, wanted: Iterable[str], max_cost: int) -> None:
         """If telling would cost more than `max_cost` steps a key, nearly every key is taken as covered."""
-        self.path, self.globs = path, frozenset(wanted)
+        self.path = path
+        self.globs = frozenset(wanted)
         self._named = [glob for glob in self.globs if "*" not in glob and globs.any_matches(OPERATOR_STATE, glob)]
         if glob_cost(self.globs, MAX_KEY) > max_cost or sum(map(len, self.globs)) > _MAX_GLOBS_LENGTH:
             self.globs = frozenset("*")
@@ -96,11 +99,11 @@ class CoveredKeys:
             if path == ANNOTATIONS and any(may_overlap(state, glob) for glob in self.globs if "*" in glob)
         ]
         self.is_all_labels = path == LABELS and "*" in self.globs
-        """Each step adds to the latency of every write, so the usual rule does without its one exception."""
+        """Whether every label is covered. Conditions then skip the exception for the name label, to save latency."""
         self.cost = glob_cost([*self.globs, *self._state], MAX_KEY)
 
     def exact(self, at_most: int) -> list[str]:
-        """The keys, if there are so few and no glob."""
+        """Returns the covered keys if none is a glob and there are `at_most` that many, and otherwise nothing."""
         return sorted(self.globs) if len(self.globs) <= at_most and "*" not in "".join(self.globs) else []
 
     def covers(self, prefix: str = "") -> str:

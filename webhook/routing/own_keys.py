@@ -33,7 +33,10 @@ class OwnKeys:
     def __init__(
         self, path: Keys, policies: Sequence[Policy], audience: Audience, facts: Facts, *, may_change_record: bool
     ) -> None:
-        self.path, self._audience, self._facts, self._count = path, audience, facts, len(policies)
+        self.path = path
+        self._audience = audience
+        self._facts = facts
+        self._count = len(policies)
         self.rules = {policy: found for policy in policies if (found := key_rules(policy, path))}
         self.covered = CoveredKeys(
             path, [each.glob for found in self.rules.values() for each in found], _MAX_GLOB_STEPS
@@ -69,7 +72,7 @@ class OwnKeys:
         return any_of(all_of([self._match(group), found]) for found, group in groups.items())
 
     def _match(self, policies: Sequence[Policy]) -> str:
-        """The question comes up only if some policy matches."""
+        """Whether one of these policies matches the object. The caller knows that at least one of all policies does."""
         return TRUE if len(policies) == self._count else self._facts.of(self._audience.concerns(policies))
 
     def _objects(self, policy: Policy, found: KeyRule) -> str:
@@ -90,7 +93,7 @@ class OwnKeys:
         return not by_name and self.path != ("spec",)
 
     def _is_restricted(self) -> str:
-        """If no policy on the field restricts the writer any longer, /mutate would record that."""
+        """Whether a policy on the field still restricts the writer. If none does, /mutate has to record that."""
         audience, fact = self._audience, self._facts.of
         restricts = {policy: audience.restricts(policy) for policy in self.rules}
         if len(set(restricts.values())) == 1:
@@ -105,7 +108,7 @@ def _covers(policy: Policy, found: KeyRule) -> str:
 
 
 def _is_judged_alone(resource: Resource, path: Keys) -> str:
-    """Other fields of built-in kinds may go together with their neighbours, or bring defaults with them."""
+    """Whether the key `k` is judged by itself. Most fields of built-in kinds go with neighbours or bring defaults."""
     if path in (METADATA, ("status",)):
         return FALSE
     if path in (LABELS, ANNOTATIONS, ("data",), ("binaryData",)) or not is_built_in(resource):

@@ -30,7 +30,9 @@ from webhook.routing.own_keys import OwnKeys
 _BUDGET = 300_000
 _KEY_STEPS = 800
 """The most that one key costs, but for globs and rules. Nearly all of it is loops over entries."""
-_MAX_ENTRIES, _MAX_MOVED, _MAX_MAPS = 20, 4, 8
+_MAX_ENTRIES = 20
+_MAX_MOVED = 4
+_MAX_MAPS = 8
 _MAX_LENGTH = 15_000
 
 _SAME_CLAIMS = " && ".join(

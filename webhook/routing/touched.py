@@ -14,17 +14,20 @@ from webhook.routing.entries import MAX_ENTRIES, NEW, OLD, claims
 from webhook.routing.keys import CoveredKeys, map_at
 
 _MAX_MOVED = 4
-_KEY_STEPS, _MAX_EXACT = 40, 4
+_KEY_STEPS = 40
+_MAX_EXACT = 4
 _MIN_KEYS = 8
 """With too many globs to look at this many keys, every key is taken as covered."""
-_MAX_PATHS, _VALUE_DEPTH, _CLAIM_DEPTH = 12, 4, 2
+_MAX_PATHS = 12
+_VALUE_DEPTH = 4
+_CLAIM_DEPTH = 2
 
 _SAME_ENTRY = "o.?manager == e.?manager && o.?operation == e.?operation && o.?subresource == e.?subresource"
 
 
 @dataclass(frozen=True)
 class Covered:
-    """What some policies cover, or more."""
+    """The fields that some policies cover. Long or many paths are cut short, which takes in more fields."""
 
     labels: frozenset[str]
     annotations: frozenset[str]
@@ -51,7 +54,7 @@ class Covered:
 
 
 REPLICAS = Covered(frozenset(), frozenset(), frozenset([("spec", "replicas")]))
-"""All that a Scale has."""
+"""A Scale has this one field."""
 
 
 def _widened(paths: set[tuple[str, ...]]) -> frozenset[tuple[str, ...]]:
@@ -95,7 +98,7 @@ def _claim_differs(path: tuple[str, ...]) -> str:
 
 
 def _differs(new: str, old: str, path: tuple[str, ...]) -> str:
-    """Nothing says that the way down is made of maps, and indexing anything else is an error."""
+    """Whether the two values differ at the path. Each level is checked to be a map, as indexing any other fails."""
     below_new, below_old = (f"dyn({side})[?{text(path[0])}].orValue(null)" for side in (new, old))
     if len(path) == 1:
         return f"{below_new} != {below_old}"
