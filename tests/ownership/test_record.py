@@ -26,7 +26,9 @@ EVERY_SORT = {
         (Owner("alice <é>", "kubectl-edit", Role.UNRESTRICTED), THE_PORTAL), ("kubectl-edit",)
     ),
     label("visited"): Ownership((THE_PORTAL, Owner("", "other", Role.GUEST)), ("other",)),
-    label("contested"): Ownership((THE_OPERATOR, Owner("", "portal")), ("operator",), contested=True),
+    label("contested"): Ownership(
+        (Owner(OPERATOR, "operator", grade=Grade.TOLERATED), Owner("", "portal")), ("operator",), contested=True
+    ),
     label("removed"): Ownership((THE_PORTAL,), removed_at=1_800_000_000),
     field_id(("f:spec", "f:ports", 'k:{"port":80,"protocol":"TCP"}')): Ownership(),
 }
@@ -61,6 +63,11 @@ def test_a_hot_fix_drops_the_writer_that_a_record_of_version_1_only_tolerated():
     ownerships, alice = opened(FIXTURE.read_bytes()).ownerships, Owner("alice", "kubectl-edit", Role.UNRESTRICTED)
     assert after_hot_fix(ownerships[label("contested")], alice, lambda _: False) == Ownership((alice,))
     assert after_hot_fix(ownerships[label("plain")], alice, lambda _: False) == Ownership((alice, THE_PORTAL))
+
+
+def test_a_confirmed_owner_in_a_contest_stays_confirmed():
+    record = Record({label("a"): Ownership((THE_PORTAL, Owner("", "other")), ("portal",), contested=True)})
+    assert opened(stored(record)[0]) == record
 
 
 def test_a_record_with_grades_opens_whole():

@@ -6,16 +6,15 @@ from webhook.admission.decision import Decision, decision_on, violations_of
 from webhook.admission.envelope import Envelope
 from webhook.admission.failure import unchecked
 from webhook.admission.field_decision import Outcome
+from webhook.admission.going_back import taken_back
 from webhook.admission.judge import judge
 from webhook.admission.patch import patch_for, patch_for_unmatched
 from webhook.admission.recording import next_record
-from webhook.admission.remainder import kept_valid
 from webhook.admission.review import Request
-from webhook.admission.undo import undos_of, widened
-from webhook.admission.units import judged_as_units
+from webhook.admission.scale import as_ordinary_write, patch_for_scale
 from webhook.admission.write import read_write
-from webhook.fields.restore import restore
 from webhook.policy.catalog import NamespaceLabels, PolicySet
+from webhook.policy.field_rule import Via
 
 
 def decide(
@@ -42,22 +41,28 @@ def decide(
         in_doubt.patch = patch_for_unmatched(envelope)
         return in_doubt
 
-    write = read_write(envelope, policies, context.matching)  # which covered fields change, and who is writing
+    scaled = policies.scale_path(envelope.resource, context.matching) if envelope.via is Via.SCALE else None
+    ordinary = envelope if scaled is None else as_ordinary_write(envelope, scaled)
+    write = read_write(ordinary, policies, context.matching)  # which covered fields change, and who is writing
     judged = judge(write, context, final=final)  # may this writer change each of them?
-    judged = judged_as_units(write, context, judged, final=final)  # and those that only make sense together?
-    fields = widened(write.changes, judged, context.restricting)  # what must be taken back with what
-    restored = restore(write.changes, undos_of(fields))
-    fields, restored = kept_valid(write, fields, restored, context.restricting)  # what cannot be left without them
+    fields, restored = taken_back(write, judged, context.restricting)  # what goes back, and what is left
     violations = violations_of(fields, restored.notes, envelope.resource, final=final)
 
     decision = decision_on(envelope, context.matching)
     decision.outcome = max([violation.outcome for violation in violations], default=Outcome.ALLOWED)
-    decision.violations, decision.manager = violations, write.writer.manager
-    decision.fields, decision.notes = list(fields.values()), restored.notes
+    decision.violations = violations
+    decision.manager = write.writer.manager
+    decision.fields = list(fields.values())
+    decision.notes = restored.notes
     if decision.outcome is Outcome.DENIED:
         decision.refusal = messages.refusal(violations, envelope.target)
-    elif not final:
-        record = next_record(write, context, fields, restored)  # who owns what is left of the write
-        decision.patch, decision.overflow = patch_for(write, restored, record), record.overflow
-        decision.warnings = in_doubt.warnings + messages.warnings(violations, envelope.target)
+    if decision.refusal or final:
+        return decision
+    decision.warnings = in_doubt.warnings + messages.warnings(violations, envelope.target)
+    if scaled is not None:
+        decision.patch = patch_for_scale(write, restored, scaled)
+        return decision
+    record = next_record(write, context, fields, restored)  # who owns what is left of the write
+    decision.patch = patch_for(write, restored, record)
+    decision.overflow = record.overflow
     return decision

@@ -49,7 +49,7 @@ def violations_of(
     """/validate reports only what it refuses, since /mutate has reported the rest."""
     found = []
     for change, field in fields.items():
-        if (decisive := field.decisive) and (field.outcome is Outcome.DENIED if final else field.outcome):
+        if (decisive := field.decisive) and field.is_reported and (field.outcome is Outcome.DENIED or not final):
             path, with_value = shown(resource, change.path, field.claimed.path)
             old, new = (change.old, change.new) if with_value else (MISSING, MISSING)
             note = notes.get(field.claimed) or field.claimed.note or change.note or _NOTES.get(decisive.basis, "")
@@ -82,7 +82,7 @@ class Decision(Struct, gc=False):
 
 
 def decision_on(envelope: Envelope, policies: tuple[Policy, ...]) -> Decision:
-    """One that says which write it is about, and so far allows it."""
+    """Returns a decision that says which write it is about, and so far allows it."""
     return Decision(
         manager=envelope.option_manager or None,
         policies=tuple([policy.name for policy in policies]),

@@ -2,13 +2,17 @@
 
 from webhook.admission.review import Metadata, Request, read_metadata
 from webhook.policy.catalog import Target
+from webhook.policy.field_rule import Via
 from webhook.policy.model import NAMESPACES
 
 
 class Envelope:
     def __init__(self, request: Request) -> None:
-        self.request, self.resource, self.subresource = request, request.group_resource, request.sub_resource
+        self.request = request
+        self.resource = request.group_resource
+        self.subresource = request.sub_resource
         self.is_create = request.operation == "CREATE"
+        self.via = Via.CREATE if self.is_create else Via.SCALE if self.subresource == "scale" else Via.UPDATE
         self.old_object = {} if self.is_create else request.old_object or {}
         self.old_metadata: Metadata = read_metadata(self.old_object)
         self.new_metadata: Metadata = read_metadata(request.object)
@@ -22,15 +26,16 @@ class Envelope:
 
     @property
     def target(self) -> Target:
-        request, new = self.request, self.new_metadata
+        request = self.request
+        new = self.new_metadata
         name = request.name or new.name or new.generate_name
         labels = [new.labels or {}] if self.is_create else [new.labels or {}, self.old_metadata.labels or {}]
         namespace = name if self.resource == NAMESPACES else request.namespace
-        return Target(self.resource, name, namespace, () if self.subresource == "scale" else labels)
+        return Target(self.resource, name, namespace, () if self.via is Via.SCALE else labels)
 
     @property
     def is_judged(self) -> bool:
-        """Not so a stale write, which is about to get its 409."""
+        """Creates and updates are judged, but not an update with a stale resourceVersion, which will get a 409."""
         if self.request.operation != "UPDATE":
             return self.is_create and not self.subresource
         # The API server reads these as numbers, and takes 0, like none, as "whatever is stored".

@@ -1,4 +1,4 @@
-"""Decides on each covered field that a write changes: may this writer, and if not, what is taken back?"""
+"""Puts each covered field that a write changes to the one rule for a field, with what only the whole write shows."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -6,8 +6,9 @@ from functools import cached_property
 from webhook.admission.bulk import judge_in_bulk
 from webhook.admission.context import Context
 from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions
-from webhook.admission.outcomes import consequence
+from webhook.admission.outcomes import settle
 from webhook.admission.prior import prior_ownership
+from webhook.admission.units import judge_units
 from webhook.admission.write import Write
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import is_item
@@ -21,25 +22,26 @@ from webhook.policy.steps import Access, PolicyDecision
 
 
 def judge(write: Write, context: Context, *, final: bool) -> FieldDecisions:
-    """`final` says that the object is what will be stored, as a validating webhook sees it."""
-    if write.envelope.is_create and not any(p.has_on_create and context.standing.checks(p) for p in context.matching):
+    """Returns each field's outcome. `final` says that the object is what will be stored, as /validate sees it."""
+    if write.via is Via.CREATE and not any(p.has_on_create and context.standing.checks(p) for p in context.matching):
         return {}
     walk = _Judge(write, context, final)
     walk.visit(write.changes, None, ())
-    for field in walk.fields.values():
-        field.decisive, field.outcome, field.undo = consequence(field, write, context, final=final)
-    return walk.fields
+    fields = judge_units(write, walk.fields, context.now)
+    for field in fields.values():
+        settle(field, write, context, final=final)
+    return fields
 
 
 class _Judge:
     def __init__(self, write: Write, context: Context, final: bool) -> None:
-        self.write, self.context, self.now, self.final = write, context, context.now, final
+        self.write = write
+        self.standing = context.standing
+        self.final = final
         self.fields: FieldDecisions = {}
-        # Merged entries hide whose claims moved, and /scale shows too few of them.
-        self._claims_tell_author = not final and write.subresource != "scale" and write.entries is write.new.entries
 
     def visit(self, change: FieldChange, whole: FieldDecision | None, waived: Collection[Policy]) -> None:
-        """`waived` are the policies by which the writer may remove the item that this is in."""
+        """`waived` are the policies by which the writer may remove the item that holds the change."""
         if change.is_field:
             discarded = change.differs and not self.final and self.write.discards(change.path)
             is_bulk = change.kind is FieldKind.BULK
@@ -47,14 +49,14 @@ class _Judge:
                 return
             key = field_id(change.path)
             within = (whole.change, whole.prior) if whole else None
-            prior = prior_ownership(self.write.record, key, change, within, self.now)
+            prior = prior_ownership(self.write.record, key, change, within, self.standing.now)
             field = self.fields[change] = FieldDecision(change, key, prior, whole, discarded=discarded)
             if change.kind is FieldKind.SPLIT:
                 if not discarded:
                     self._split(field, waived)
                 return
             if is_bulk and not discarded:
-                field.by_policy = judge_in_bulk(change, self.write, self.context.standing)
+                field.by_policy = judge_in_bulk(change, self.write, self.standing)
             elif not discarded:
                 field.by_policy = self._by_policy(field, change.scope.rules, waived)
                 if change.kind is FieldKind.ITEM and change.new is MISSING and not change.note:
@@ -65,40 +67,41 @@ class _Judge:
     def _is_anothers(self, change: FieldChange) -> bool:
         """A change that another webhook or the API server made is blamed on nobody."""
         write = self.write
-        old, new = write.old.entries, write.entries
-        return (
-            self._claims_tell_author
-            and is_not_the_writers(change, write.writer, old, new, self.now)
-            and bool(write.subresource or was_tracked(write.writer, old, new, self.now))
-        )
+        if self.final or not write.claims_show_the_author:
+            return False
+        facts = write.writer, write.old.entries, write.entries, self.standing.now
+        return is_not_the_writers(change, *facts) and bool(write.subresource or was_tracked(*facts))
 
     def _split(self, field: FieldDecision, waived: Collection[Policy]) -> None:
         """A policy that looks inside a value judges its parts, and any other judges the whole."""
-        change, scope, first = field.change, field.change.scope, len(self.fields)
+        change = field.change
+        count_before = len(self.fields)
         for child in change.children:
             self.visit(child, field, waived)
         parts = [self.fields[part] for child in change.children for part in child.fields() if part in self.fields]
         field.by_parts = bool(change.differs and change.children and not change.note)
-        has_parts = field.by_parts or (len(self.fields) > first and change.old is not MISSING)
-        whole_rules = [policy for policy in scope.rules if not (has_parts and scope.looks_inside(policy))]
-        field.by_policy = self._by_policy(field, whole_rules, waived)
-        if not field.by_parts:  # one field, which only an owner of every part may write
+        has_parts = field.by_parts or (len(self.fields) > count_before and change.old is not MISSING)
+        of_whole = [policy for policy in change.scope.rules if not (has_parts and change.scope.looks_inside(policy))]
+        field.by_policy = self._by_policy(field, of_whole, waived)
+        if not field.by_parts:  # it is one field, which only an owner of every part may write
             field.by_policy += [each for part in parts for each in part.by_policy]
 
     def _by_policy(
         self, field: FieldDecision, policies: Collection[Policy], waived: Collection[Policy]
     ) -> list[PolicyDecision]:
-        return judge_field(*self._question(field, waived), self.context.standing, policies)
+        stored, attempt = self._question(field, waived)
+        return judge_field(stored, attempt, self.standing, policies)
 
     def _question(self, field: FieldDecision, waived: Collection[Policy] = ()) -> tuple[Field, Attempt]:
-        change, claimed, ownership = field.change, field.claimed, field.prior
+        change = field.change
+        claimed = field.claimed
+        ownership = field.prior
         verb = Verb.ADD if change.old is MISSING else Verb.REMOVE if change.new is MISSING else Verb.CHANGE
-        if _replaces_a_map(change):  # owning a map is not owning its keys, so this is left to the keys
+        if change.children and _replaces_a_map(change):  # owning a map is not owning its keys, so the keys decide
             verb, ownership = Verb.ADD, FREE
         # Metadata has the same paths in every version.
         incomparable = self._losers if change.differs and change.path[0] != "f:metadata" else ()
-        claims_stayed = bool(claimed.before) and claimed.before == claimed.after
-        was_caught = self.final and claims_stayed and self.write.via is not Via.SCALE
+        was_caught = self.final and bool(claimed.before) and claimed.before == claimed.after
         return (
             Field(change.path, change.scope.rules, ownership, claimed.before),
             Attempt(self.write.writer, verb, self.write.via, waived, incomparable, was_caught),
@@ -110,14 +113,18 @@ class _Judge:
 
     def _waivers(self, item: FieldDecision, waived: Collection[Policy]) -> Collection[Policy]:
         """The owner of a keyed list item may remove it whole, even if only fields inside it are covered."""
-        rules, standing = item.change.scope.rules, self.context.standing
-        around = [p for p in item.change.scope.policies if standing.checks(p) and p not in rules and p not in waived]
-        passing = [by_ownership(policy, None, *self._question(item), self.now) for policy in around]
-        restricting = self.context.restricting
-        item.by_policy += [e for e in passing if e.access is Access.UNATTRIBUTED and e.policy in restricting]
+        scope = item.change.scope
+        standing = self.standing
+        stored, attempt = self._question(item)
+        passing = [
+            by_ownership(policy, None, stored, attempt, standing.now)
+            for policy in scope.policies
+            if standing.checks(policy) and policy not in scope.rules and policy not in waived
+        ]
+        item.by_policy += [e for e in passing if e.access is Access.UNATTRIBUTED and e.policy in standing.restricting]
         owning = [each.policy for each in item.by_policy + passing if each.shows_an_owner]
         # An exempt writer's other decisions are not kept, so only an exemption shows that it is no owner.
-        excused = {p for p in standing.excusing if p in rules} - {each.policy for each in item.by_policy}
+        excused = {p for p in standing.excusing if p in scope.rules} - {each.policy for each in item.by_policy}
         return {*waived, *owning, *excused}
 
 

@@ -1,18 +1,15 @@
 """What follows for a field from its policies' decisions and their actions."""
 
 from webhook.admission.context import Context
-from webhook.admission.field_decision import FieldChange, FieldDecision, Outcome
+from webhook.admission.field_decision import FieldDecision, Outcome, Silence
 from webhook.admission.write import Write
 from webhook.fields.changes import FieldKind, Undo
 from webhook.ownership.entries import NOBODY
 from webhook.ownership.versions import is_migration
+from webhook.policy.field_rule import Via
 from webhook.policy.model import Action
 from webhook.policy.steps import Access, PolicyDecision, gravest
 
-Consequence = tuple[PolicyDecision | None, Outcome, Undo]
-"""The decision that counts, what is logged, and what is taken back."""
-
-_NONE: Consequence = None, Outcome.ALLOWED, Undo.NOTHING
 _BY_ACTION = {
     Action.AUDIT: Outcome.AUDITED,
     Action.WARN: Outcome.WARNED,
@@ -27,49 +24,50 @@ _BY_ACCESS = {
 }
 
 
-def consequence(field: FieldDecision, write: Write, context: Context, *, final: bool) -> Consequence:
+def settle(field: FieldDecision, write: Write, context: Context, *, final: bool) -> None:
+    """Fills in the decision that counts, the outcome, and what is taken back."""
     change = field.change
     if field.whole and not field.whole.by_parts:
-        return _NONE
+        return  # the value that holds it is judged as one field
     if field.discarded:  # the value is not stored, but the claim would be
-        enforced = any(p.action >= Action.STRIP and p in context.restricting for p in change.scope.policies)
-        return (None, Outcome.ALLOWED, Undo.CLAIMS) if enforced else _NONE
-    if not change.differs:
-        return _of_moved_claims(field, write)
-    if not field.by_policy:
-        return _NONE
-    decisive = gravest(field.by_policy)
-    outcome = _BY_ACTION[decisive.action] if decisive.access is Access.VIOLATION else _BY_ACCESS[decisive.access]
-    if outcome is Outcome.DENIED and not final and not _will_be_stored(field.claimed, write.subresource):
-        return decisive, Outcome.ALLOWED, Undo.CLAIMS  # /validate refuses it if it is stored
-    return decisive, outcome, Undo.ALL if outcome is Outcome.STRIPPED else Undo.NOTHING
+        if any(policy.action >= Action.STRIP and policy in context.restricting for policy in change.scope.policies):
+            field.outcome = Outcome.REPAIRED
+            field.undo = Undo.CLAIMS
+            field.silence = Silence.DISCARDED
+    elif not change.differs:
+        if against := _against_moving_claims(field, write):
+            field.decisive = gravest(against)
+            field.outcome = Outcome.REPAIRED
+            field.undo = Undo.CLAIMS
+            field.silence = Silence.ONLY_NAMES_THE_ITEM if change.kind is FieldKind.ITEM else None
+    elif field.by_policy:
+        decisive = field.decisive = gravest(field.by_policy)
+        is_violation = decisive.access is Access.VIOLATION
+        field.outcome = _BY_ACTION[decisive.action] if is_violation else _BY_ACCESS[decisive.access]
+        if field.outcome is Outcome.STRIPPED:
+            field.undo = Undo.ALL
+        elif field.outcome is Outcome.DENIED and not final and not write.surely_stores(field.claimed):
+            field.undo = Undo.CLAIMS
+            field.silence = Silence.LEFT_TO_VALIDATE
 
 
-def _of_moved_claims(field: FieldDecision, write: Write) -> Consequence:
+def _against_moving_claims(field: FieldDecision, write: Write) -> list[PolicyDecision]:
     """A writer that may not change a field cannot gain, move or erase a claim on it either."""
     change = field.change
     unmoved = change.before == change.after
-    if (unmoved and change.kind is not FieldKind.BULK) or (
-        not change.before and all(each.manager in NOBODY for each in change.after)
-    ):
-        return _NONE
+    if unmoved and change.kind is not FieldKind.BULK:
+        return []
+    if not change.before and all(each.manager in NOBODY for each in change.after):
+        return []
+    if write.room is not None:
+        return []
     # Putting a claim back refuses nothing, so a writer that names no manager gets no benefit of the doubt.
-    refused = [Access.VIOLATION, *([Access.UNATTRIBUTED] if write.subresource != "scale" else [])]
+    refused = [Access.VIOLATION] if write.via is Via.SCALE else [Access.VIOLATION, Access.UNATTRIBUTED]
     against = [each for each in field.by_policy if each.access in refused and each.policy.action >= Action.STRIP]
     if not field.prior.owners:  # a restorer brings back the claims that were saved
         against = [each for each in against if not each.policy.restores(write.writer.user, write.writer.groups)]
-    if not against or write.room is not None:
-        return _NONE
-    old, version = write.old.entries, write.envelope.api_version
-    if not unmoved and is_migration(change.before, change.after, old, write.entries, version):
-        return _NONE
-    # Whoever applies a field of an item has to name the item, and means no claim by that.
-    return gravest(against), Outcome.ALLOWED if change.kind is FieldKind.ITEM else Outcome.REPAIRED, Undo.CLAIMS
-
-
-def _will_be_stored(change: FieldChange, subresource: str) -> bool:
-    return (
-        subresource in ("", "scale")
-        or change.path[:1] == (f"f:{subresource}",)
-        or any(each.subresource == subresource for each in change.before)
-    )
+    if against and not unmoved:
+        version = write.envelope.api_version
+        if is_migration(change.before, change.after, write.old.entries, write.entries, version):
+            return []
+    return against

@@ -1,6 +1,5 @@
 """The JSON Patch that turns the submitted object into the one to store."""
 
-from webhook.admission import scale
 from webhook.admission.envelope import Envelope
 from webhook.admission.recording import NextRecord
 from webhook.admission.write import Write
@@ -18,10 +17,9 @@ _MANAGED_FIELDS = "/metadata/managedFields"
 
 
 def patch_for(write: Write, restored: Restored, record: NextRecord) -> list[Operation]:
-    if write.subresource == "scale":
-        return _scale_patch(write, restored)
     operations = patch_between(write.changes.new, restored.value)
-    entries, graft = write.new.entries, restored.graft
+    entries = write.new.entries
+    graft = restored.graft
     if graft and write.room is None:
         if write.envelope.resource == SECRETS and "f:data" in graft.children:
             graft.children["f:stringData"] = graft.children["f:data"]
@@ -30,7 +28,7 @@ def patch_for(write: Write, restored: Restored, record: NextRecord) -> list[Oper
     entry = _placed(_indexed(record, others, write), others, write)
     if not graft and entry is write.new.record:
         return operations
-    return operations + _replacing_entries(write.new, [*others, entry] if entry else others)
+    return operations + replacing_entries(write.new, [*others, entry] if entry else others)
 
 
 def patch_for_unmatched(envelope: Envelope) -> list[Operation]:
@@ -40,7 +38,7 @@ def patch_for_unmatched(envelope: Envelope) -> list[Operation]:
     new = read_managed_fields(envelope.new_metadata.managed_fields, {})
     others = beside_the_record(new.entries)
     record = new.record and others and in_a_shared_version(new.record, others, None, envelope.api_version)
-    return _replacing_entries(new, [*others, record]) if record and record is not new.record else []
+    return replacing_entries(new, [*others, record]) if record and record is not new.record else []
 
 
 def _indexed(record: NextRecord, others: list[Entry], write: Write) -> Entry | None:
@@ -60,20 +58,7 @@ def _placed(record: Entry | None, others: list[Entry], write: Write) -> Entry | 
     return in_a_shared_version(record, others, write.new.record, write.envelope.api_version)
 
 
-def _scale_patch(write: Write, restored: Restored) -> list[Operation]:
-    operations: list[Operation] = []
-    if restored.value is not write.changes.new:  # the spec goes whole, since at zero there is nothing to edit
-        replicas = scale.replicas_in(restored.value, write.scale_path)
-        operations.append({"op": "add", "path": "/spec", "value": {"replicas": replicas}})
-    if not restored.graft:
-        return operations
-    entries = repaired(write.old.entries, write.entries, scale.REPLICAS_GRAFT, None)
-    # Under the Scale's own apiVersion, the API server would not know an entry for the one that it came from.
-    final = [Entry(who, write.envelope.api_version, entry.time, entry.fields) for who, entry in entries.items()]
-    return operations + _replacing_entries(write.new, final)
-
-
-def _replacing_entries(submitted: ManagedFields, final: list[Entry]) -> list[Operation]:
+def replacing_entries(submitted: ManagedFields, final: list[Entry]) -> list[Operation]:
     """The list goes whole: the API server reorders the keys of anything that a patch reaches into."""
     if final or submitted.damaged:
         return [{"op": "add", "path": _MANAGED_FIELDS, "value": written(final) + submitted.damaged}]

@@ -32,8 +32,6 @@ class NextRecord(NamedTuple):
 
 
 def next_record(write: Write, context: Context, fields: FieldDecisions, restored: Restored) -> NextRecord:
-    if write.subresource == "scale":  # it does not show the record
-        return NextRecord(None, 0, False)
     recorder = _Recorder(write, context, fields, restored)
     recorder.note_changes()
     stored, partial = write.record, write.record.partial

@@ -10,20 +10,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions, Outcome
-from webhook.admission.undo import undos_of, widened
+from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions, Outcome, Silence
 from webhook.admission.write import Write
 from webhook.fields.builtin import CONSTRAINTS
 from webhook.fields.changes import FieldKind, Undo
 from webhook.fields.constraints import Constraint, Mixture
 from webhook.fields.paths import Path, is_item
 from webhook.fields.places import Finder, Found
-from webhook.fields.restore import Restored, restore, restore_further
+from webhook.fields.restore import Restored, restore_further
 from webhook.fields.values import MISSING
 from webhook.ownership.entries import names
 from webhook.ownership.owners import FREE
-from webhook.policy.model import Policy
-from webhook.policy.steps import Access, Basis, PolicyDecision
 
 _Changes = dict[Path, FieldChange]
 
@@ -31,43 +28,65 @@ _MAX_ROUNDS, _BYTES_IN_ALL_ROUNDS = 10, 2**20
 """What goes back can take more with it, and each round reads the whole spec. Past these, all of the spec goes back."""
 
 
-def kept_valid(
-    write: Write, fields: FieldDecisions, restored: Restored, restricting: Collection[Policy]
-) -> tuple[FieldDecisions, Restored]:
-    kept, new = restored.value, write.changes.new
-    if kept is new or len(kept) == 1 or write.subresource == "scale":  # one key is metadata alone
-        return fields, restored
-    sections = [key for key in kept if key != "metadata" and kept[key] is not new.get(key)]
-    if not sections:
-        return fields, restored
-    remainder = _Remainder(write, fields, sections)
-    going: _Changes = {}
-    size = sum(len((write.envelope.request.object or {}).get(key, b"")) for key in sections)
-    rounds = min(_MAX_ROUNDS, _BYTES_IN_ALL_ROUNDS // (size + 1))
-    while found := remainder.going_back(restored.value, fields, going):
-        going |= found if rounds > 0 else remainder.everything(restored.value)
-        rounds -= 1
-        marked = {change: replace(f, undo=Undo.ALL) for change, f in fields.items() if _is_within(change.path, going)}
-        fields = widened(write.changes, fields | marked, restricting)
-        restored = restore(write.changes, undos_of(fields))
-        left = _by_path(write.compared_with(restored.value))
-        restored = restore_further(restored, left[()], [left[path] for path in going if path in left])
-    return (remainder.reported(fields, going) if going else fields), restored
+class Remainder:
+    """Keeps, from round to round, the changes that go back for the sake of what is left."""
+
+    def __init__(self, write: Write) -> None:
+        self.write = write
+        self._going: _Changes = {}
+        self._search: _Search | None = None
+
+    def taken_from(self, restored: Restored) -> Restored:
+        """Takes those changes back too. No rule need cover them, so they are found by a diff of their own."""
+        if not self._going:
+            return restored
+        left = _by_path(self.write.compared_with(restored.value))
+        return restore_further(restored, left[()], [left[path] for path in self._going if path in left])
+
+    def undo_more(self, restored: Restored, fields: FieldDecisions) -> bool:
+        """Marks in `fields` what cannot be left as it is. Returns whether there was anything."""
+        kept = restored.value
+        if self._search is None:
+            new = self.write.changes.new
+            sections = [key for key in kept if key != "metadata" and kept[key] is not new.get(key)]
+            if not sections:
+                return False
+            self._search = _Search(self.write, fields, sections)
+        found = self._search.next_round(kept, fields, self._going)
+        self._going |= found
+        for change, field in fields.items() if found else ():
+            if _is_within(change.path, self._going):
+                fields[change] = replace(field, undo=Undo.ALL)
+        return bool(found)
+
+    def reported(self, fields: FieldDecisions) -> FieldDecisions:
+        return self._search.reported(fields, self._going) if self._search and self._going else fields
 
 
-class _Remainder:
+class _Search:
     def __init__(self, write: Write, fields: FieldDecisions, sections: list[str]) -> None:
         """`sections` are the top-level fields in which something is stripped."""
-        self.write, self.old, self.new, self.sections = write, write.changes.old, write.changes.new, sections
-        self.in_old, self.in_new = Finder(self.old), Finder(self.new)
+        self.write = write
+        self.old = write.changes.old
+        self.new = write.changes.new
+        self.sections = sections
+        self.in_old = Finder(self.old)
+        self.in_new = Finder(self.new)
         self.table = CONSTRAINTS.get(str(write.envelope.resource), {})
         self.judged = {change.path: field for change, field in fields.items() if field.whole is None}
         causes = [(change.path, f.decisive) for change, f in fields.items() if f.undo is Undo.ALL and f.decisive]
         self.causes = {above: decisive for path, decisive in causes for above in _prefixes(path)}
         """For each path, the decision on some stripped field at or below it."""
+        size = sum(len((write.envelope.request.object or {}).get(key, b"")) for key in sections)
+        self.rounds_left = min(_MAX_ROUNDS, _BYTES_IN_ALL_ROUNDS // (size + 1))
 
-    def going_back(self, kept: Any, fields: FieldDecisions, gone: Collection[Path]) -> _Changes:
-        """The next changes to take back, of those between the old object and `kept`."""
+    def next_round(self, kept: Any, fields: FieldDecisions, gone: Collection[Path]) -> _Changes:
+        found = self._going_back(kept, fields, gone)
+        self.rounds_left -= 1
+        return self._everything(kept) if found and self.rounds_left < 0 else found
+
+    def _going_back(self, kept: Any, fields: FieldDecisions, gone: Collection[Path]) -> _Changes:
+        """Returns the next changes to take back, of those between the old object and `kept`."""
         if all(kept[key] == self.old.get(key) for key in kept if key != "metadata"):
             return {}
         undone = [change.path for change, field in fields.items() if field.undo is Undo.ALL and change.differs]
@@ -83,7 +102,7 @@ class _Remainder:
             return {leaf.path: leaf for leaf in rest if leaf.path not in gone}
         return {}
 
-    def everything(self, kept: Any) -> _Changes:
+    def _everything(self, kept: Any) -> _Changes:
         left = self.write.compared_with(kept)
         return {change.path: change for change in left.children if change.path != ("f:metadata",)} or {(): left}
 
@@ -116,7 +135,8 @@ class _Remainder:
     @cached_property
     def _partly_stripped(self) -> set[Path]:
         """The maps and items that the write adds or removes whole, and in which a field is stripped."""
-        found, pending = set(), [self.write.changes]
+        found = set()
+        pending = [self.write.changes]
         while pending:
             change = pending.pop()
             if change.children and change.kind is not FieldKind.SPLIT and change.path in self.causes:
@@ -140,19 +160,20 @@ class _Remainder:
 
     def reported(self, fields: FieldDecisions, going: _Changes) -> FieldDecisions:
         """The writer is told of each outermost change that went back, unless that is only defaults."""
-        result, written = dict(fields), _by_path(self.write.compared_with(self.new))
+        result = dict(fields)
+        written = _by_path(self.write.compared_with(self.new))
         for change, field in fields.items():
-            if Outcome.ALLOWED < field.outcome < Outcome.REPAIRED and _is_within(change.path, going):
-                result[change] = replace(field, outcome=Outcome.ALLOWED)  # it was not let through after all
+            was_let_through = Outcome.ALLOWED < field.outcome < Outcome.REPAIRED
+            if was_let_through and _is_within(change.path, going):
+                result[change] = replace(field, outcome=Outcome.STRIPPED, silence=Silence.WITH_ITS_HOLDER)
         for path, change in going.items():
             if _is_within(path[:-1], going) or all(self._is_default(x) and not x.before for x in _leaves(change)):
                 continue
             field = self.judged.get(path) or FieldDecision(written.get(path, change), "", FREE, undo=Undo.ALL)
             field = result.get(field.change, field)
             cause = next((self.causes[above] for above in _prefixes(path) if above in self.causes), None)
-            if cause and field.outcome < Outcome.STRIPPED:
-                decisive = PolicyDecision(Access.VIOLATION, Basis.TOGETHER, cause.policy, cause.rule)
-                result[field.change] = replace(field, outcome=Outcome.STRIPPED, decisive=decisive)
+            if cause:
+                result[field.change] = field.stripped_with_another(cause.policy, cause.rule)
         return result
 
 
@@ -169,7 +190,7 @@ def _has(paths: set[Path], start: Path, rest: Path) -> bool:
 
 
 def _prefixes(path: Path) -> Iterator[Path]:
-    """The longest first."""
+    """Yields the path and each path above it, the longest first."""
     return (path[:depth] for depth in range(len(path), -1, -1))
 
 
@@ -182,8 +203,9 @@ def _leaves(change: FieldChange) -> list[FieldChange]:
 
 
 def _by_path(root: FieldChange) -> _Changes:
-    """Without what cannot go back alone: the inside of an atomic value, or of an item that is removed."""
-    found, pending = {}, [root]
+    """Leaves out what cannot go back alone: the inside of an atomic value, or of an item that is removed."""
+    found = {}
+    pending = [root]
     while pending:
         change = pending.pop()
         found[change.path] = change

@@ -9,9 +9,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from webhook.admission.context import Context
 from webhook.admission.field_decision import FieldDecision, FieldDecisions
-from webhook.admission.outcomes import consequence
 from webhook.admission.write import Write
 from webhook.fields.builtin import CONSTRAINTS
 from webhook.fields.constraints import Switch
@@ -21,22 +19,20 @@ from webhook.fields.values import MISSING
 from webhook.ownership.entries import names
 from webhook.ownership.owners import current_ownership
 from webhook.policy import steps
+from webhook.policy.field_rule import Attempt, Field, Verb, by_ownership
 from webhook.policy.model import Policy
 from webhook.policy.steps import Access, Basis, PolicyDecision
 
 _BY_OWNERSHIP = Basis.RECORDED, Basis.OBSERVED, Basis.UNATTRIBUTED
 
 
-def judged_as_units(write: Write, context: Context, judged: FieldDecisions, *, final: bool) -> FieldDecisions:
-    if len(write.changes.old) == 1 or write.subresource == "scale":  # only metadata is covered, or it is a CREATE
+def judge_units(write: Write, judged: FieldDecisions, now: float) -> FieldDecisions:
+    """Returns the fields with their policies' decisions, amended where a unit changes its form."""
+    if write.covers_only_metadata or not any(map(_may_be_in_a_switch, judged.values())):
         return judged
-    if not any(map(_may_be_in_a_switch, judged.values())):
-        return judged
-    units = _Units(write, judged)
+    units = _Units(write, judged, now)
     for switch in _switches(write):
-        units.rejudge(switch)
-    for field in units.changed.values():
-        field.decisive, field.outcome, field.undo = consequence(field, write, context, final=final)
+        units.amend(switch)
     return judged | units.changed
 
 
@@ -47,8 +43,9 @@ def _may_be_in_a_switch(field: FieldDecision) -> bool:
 
 
 def _switches(write: Write) -> Iterator[Switch]:
-    """With paths from the top of the object."""
-    in_old, in_new = Finder(write.changes.old), Finder(write.changes.new)
+    """Finds each unit that changes its form. The paths start at the top of the object."""
+    in_old = Finder(write.changes.old)
+    in_new = Finder(write.changes.new)
     for place, constraints in CONSTRAINTS.get(str(write.envelope.resource), {}).items():
         for at, old in in_old(place).items():
             new = in_new(place).get(at, MISSING)
@@ -58,12 +55,13 @@ def _switches(write: Write) -> Iterator[Switch]:
 
 
 class _Units:
-    def __init__(self, write: Write, judged: FieldDecisions) -> None:
+    def __init__(self, write: Write, judged: FieldDecisions, now: float) -> None:
         self.write = write
+        self.now = now
         self.judged = _by_prefix(field for field in judged.values() if field.change.differs and not field.discarded)
         self.changed: FieldDecisions = {}
 
-    def rejudge(self, switch: Switch) -> None:
+    def amend(self, switch: Switch) -> None:
         dropped = [field for field in self._under(switch.dropped) if not field.may_change]
         replacing = self._under(switch.replacing)
         heads = self._heads(switch.heads) if dropped or replacing else []
@@ -93,10 +91,12 @@ class _Units:
     def _on_head(self, policy: Policy, head: FieldDecision) -> PolicyDecision:
         if found := [each for each in head.by_policy if each.policy is policy]:
             return steps.gravest(found)
-        writer, claimants = self.write.writer, names(head.change.after)
+        writer = self.write.writer
+        claimants = names(head.change.after)
         if writer.manager is None and len(claimants) == 1:  # whoever changes a value takes the claim on it
             writer = replace(writer, manager=claimants[0])
-        return steps.owned(policy, None, steps.seen_by(policy, head.prior, head.change.before), writer)
+        stored = Field(head.change.path, {}, head.prior, head.change.before)
+        return by_ownership(policy, None, stored, Attempt(writer, Verb.CHANGE), self.now)
 
     def _waived(self, decision: PolicyDecision, field: FieldDecision, heads: list[FieldDecision]) -> PolicyDecision:
         if decision.access is Access.ALLOWED or (decision.basis is Basis.DECLARED and not field.is_unclaimed):

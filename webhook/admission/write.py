@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from webhook.admission import scale
 from webhook.admission.envelope import Envelope
 from webhook.admission.review import Metadata
 from webhook.fields.changes import Change, FieldKind
@@ -43,8 +42,7 @@ class Write(Struct, frozen=True, gc=False):
     """The stored one."""
     changes: Change[RuleScope]
     writer: Writer
-    scale_path: scale.Keys
-    """On /scale, the field that it stands for."""
+    via: Via
     room: int | None
     """The bytes that etcd has left, if the write has no managedFields and the old ones would not fit.
 
@@ -56,10 +54,23 @@ class Write(Struct, frozen=True, gc=False):
         return self.envelope.subresource
 
     @property
-    def via(self) -> Via:
-        if self.envelope.is_create:
-            return Via.CREATE
-        return Via.SCALE if self.subresource == "scale" else Via.UPDATE
+    def covers_only_metadata(self) -> bool:
+        """Whether the old object has nothing else that a rule reaches, which holds for every CREATE."""
+        return len(self.changes.old) == 1
+
+    @property
+    def claims_show_the_author(self) -> bool:
+        """Merged entries hide whose claims moved, and /scale shows too few of them."""
+        return self.entries is self.new.entries and self.via is not Via.SCALE
+
+    def surely_stores(self, change: Change[RuleScope]) -> bool:
+        """Whether the API server is known to keep this change."""
+        return (
+            not self.subresource
+            or self.via is Via.SCALE
+            or change.path[:1] == (f"f:{self.subresource}",)
+            or any(each.subresource == self.subresource for each in change.before)
+        )
 
     def discards(self, path: Path) -> bool:
         """Whether the API server is known to drop this write's change there."""
@@ -76,8 +87,6 @@ class Write(Struct, frozen=True, gc=False):
         return Walk[RuleScope](room=MAX_FIELDS).compare(UNRULED, self.changes.old, value, self.old.claims(), now)
 
     def incomparable_losers(self) -> list[str]:
-        if self.subresource == "scale":
-            return []
         return incomparable_losers(self.old.entries, self.entries, self.envelope.api_version, self._old_section)
 
     def _old_section(self, key: str) -> Any:
@@ -97,15 +106,8 @@ def read_write(envelope: Envelope, policies: PolicySet, matching: tuple[Policy, 
     everything = envelope.option_manager in (RELEASE_MANAGER, ASSIGN_MANAGER) and not envelope.is_create
     open_values = not envelope.is_create or any(policy.has_on_create for policy in matching)
     walk = Walk[RuleScope](everything, envelope.resource == SECRETS, open_values, room=MAX_FIELDS, budget=Budget())
-    was, now = old.claims(), {manager_id: entry.fields for manager_id, entry in entries.items()}
-    keys = policies.scale_path(envelope.resource, matching) if envelope.subresource == "scale" else ()
-    if keys:
-        before, after = scale.object_of(envelope.old_object, keys), scale.object_of(envelope.request.object or {}, keys)
-        changes = walk.compare(scope, before, after, scale.claims_of(was, keys), scale.claims_of(now, keys))
-    elif envelope.subresource == "scale":  # nothing says which field is written
-        changes = walk.compare(scope, {}, {}, {}, {})
-    else:
-        changes = walk.compare(scope, *_covered_sections(envelope, scope), was, now)
+    claims = {manager_id: entry.fields for manager_id, entry in entries.items()}
+    changes = walk.compare(scope, *_covered_sections(envelope, scope), old.claims(), claims)
 
     manager: str | None = envelope.option_manager
     sure = bool(manager)
@@ -115,7 +117,7 @@ def read_write(envelope: Envelope, policies: PolicySet, matching: tuple[Policy, 
     user = envelope.request.user_info
     writer = Writer(user.username, user.groups or (), manager, sure)
     room = None if new.entries or new.record else _room(envelope)
-    return Write(envelope, old, new, entries, read_record(old.record), changes, writer, keys, room)
+    return Write(envelope, old, new, entries, read_record(old.record), changes, writer, envelope.via, room)
 
 
 def _room(envelope: Envelope) -> int | None:
@@ -125,7 +127,8 @@ def _room(envelope: Envelope) -> int | None:
 
 def _covered_sections(envelope: Envelope, scope: RuleScope) -> tuple[dict[str, Any], dict[str, Any]]:
     """The two objects, with only the top-level fields that a rule reaches."""
-    raw_old, raw_new = envelope.old_object, envelope.request.object or {}
+    raw_old = envelope.old_object
+    raw_new = envelope.request.object or {}
     old: dict[str, Any] = {"metadata": _coverable(envelope.old_metadata)}
     new: dict[str, Any] = {"metadata": _coverable(envelope.new_metadata)}
     for key in raw_old | raw_new:

@@ -25,6 +25,7 @@ from itertools import groupby
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.fields.fieldsv1 import Tree, subtrees
 from webhook.fields.paths import Path
@@ -89,10 +90,21 @@ def _parse(key: str, grades: str) -> Record:
             Ownership(tuple([owners[n] for n in places]), claim, bool(contested), removed_at)
             for places, claim, contested, removed_at in holding_rows
         ]
+        if not grades:
+            ownerships = list(map(_graded, ownerships))
         by_id = {ids[at : at + _ID]: ownerships[n] for n, ids in runs for at in range(0, len(ids), _ID)}
     except (msgspec.DecodeError, IndexError):
         return EMPTY
     return Record(by_id, bool(partial))
+
+
+def _graded(ownership: Ownership) -> Ownership:
+    """The first records have no grades. In those, the only user in a contest can only have been tolerated."""
+    users = [owner for owner in ownership.owners if owner.user and owner.role is Role.OWNER]
+    if not ownership.contested or len({owner.user for owner in users}) != 1:
+        return ownership
+    owners = [replace(owner, grade=Grade.TOLERATED) if owner in users else owner for owner in ownership.owners]
+    return replace(ownership, owners=tuple(owners))
 
 
 def write_record(record: Record, api_version: str) -> tuple[Entry, int]:
@@ -126,4 +138,6 @@ def _tree(items: list[tuple[str, Ownership]], partial: bool) -> Tree:
     wire = [(owner.user, owner.manager, owner.role) for owner in owners], rows, runs, int(partial)
     text = _RESPELT.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(wire).decode())
     grades = [(n, owner.grade, int(owner.applies)) for n, owner in enumerate(owners) if owner.grade or owner.applies]
-    return {f"f:{VERSION} {text}": {_GRADES + msgspec.json.encode(grades).decode(): {}} if grades else {}}
+    # A contest with no grades beside it would be read as one of the first records.
+    is_graded = grades or any(ownership.contested for ownership in ownerships)
+    return {f"f:{VERSION} {text}": {_GRADES + msgspec.json.encode(grades).decode(): {}} if is_graded else {}}

@@ -25,9 +25,7 @@ def after_hot_fix(prior: Ownership, writer: Owner, is_declared: Callable[[str], 
             if tool_of(owner.manager) and not is_same_program(owner.manager, writer.manager):
                 staying.append(Owner("", owner.manager))
         elif owner.user:
-            # A record of 0.1.0 has no grades, but there the only user of a contest can only have been tolerated.
-            tolerated = owner.grade is Grade.TOLERATED or (prior.contested and owner.grade is Grade.CONFIRMED)
-            if between_users or not tolerated:
+            if between_users or owner.grade is not Grade.TOLERATED:
                 staying.append(owner)
         elif owner.applies or tool_of(owner.manager) or is_declared(owner.manager):
             staying.append(owner)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from webhook.admission.decision import Decision
 from webhook.admission.envelope import Envelope
-from webhook.admission.field_decision import FieldDecision, Outcome
+from webhook.admission.field_decision import FieldDecision, Outcome, Silence
 from webhook.admission.review import Request
 from webhook.commands.common.explain_notes import notes
 from webhook.commands.common.values import shown_path, shown_value
@@ -105,14 +105,14 @@ def explain(request: Request, decision: Decision, policies: PolicySet, now: floa
 def _worth_telling(decided: list[FieldDecision]) -> Iterator[FieldDecision]:
     """An item that comes or goes whole speaks for its fields, and a split value's parts speak for it."""
     items = {field.change.path for field in decided if field.change.kind is FieldKind.ITEM and field.change.differs}
-    items &= {field.change.path for field in decided if field.by_policy or field.outcome}
+    items &= {field.change.path for field in decided if field.by_policy or field.is_reported}
     for field in decided:
         change, whole = field.change, field.whole
         inside = any(change.path[:depth] in items for depth in range(len(change.path)))
         spoken_for = inside or (whole and not whole.by_parts) or (field.by_parts and not field.by_policy)
         # An item that stays is only the way to its fields. Its own owner has no say in their changes.
         has_news = change.differs or (not whole and change.kind is not FieldKind.ITEM and change.before != change.after)
-        if field.outcome or (not spoken_for and change.scope.rules and has_news):
+        if field.is_reported or (not spoken_for and change.scope.rules and has_news):
             yield field
 
 
@@ -129,9 +129,10 @@ def _report(field: FieldDecision, decision: Decision, envelope: Envelope, unchec
     result, note = str(field.outcome), decision.notes.get(whole, whole.note)
     if field.discarded:
         result, note = "discarded", "the API server does not store this field through this endpoint"
+    elif field.silence is Silence.LEFT_TO_VALIDATE:
+        result, note = str(Outcome.ALLOWED), note or "/validate refuses the write if the API server stores this field"
     elif field.outcome is Outcome.ALLOWED and any(each.access is Access.VIOLATION for each in by_policy):
-        deferred = "/validate refuses the write if the API server stores this field"
-        note = note or (deferred if change.differs else "only claims moved, which this policy leaves as they are")
+        note = note or "only claims moved, which this policy leaves as they are"
     elif field.decisive and field.decisive.put_back and field.decisive.action is Action.STRIP:
         note = note or "it is bookkeeping that the write left out, so it is put back and the rest stands"
     unique = list({msgspec.json.encode(reason): reason for reason in reasons}.values())
