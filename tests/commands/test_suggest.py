@@ -1,7 +1,8 @@
 import pytest
 
-from webhook.commands.common.suggest import Evidence, Party, suggest
+from webhook.commands.common.suggest import Proposal, suggest
 from webhook.errors import UserError
+from webhook.history.events import Party
 from webhook.inputs.documents import parse_documents
 from webhook.policy.parse.policy import parse_policy
 
@@ -16,7 +17,7 @@ def specs(text):
 
 
 def test_a_recorded_owner_is_declared_and_fields_with_the_same_owners_share_a_rule():
-    text = suggest(Evidence("namespaces", path, (PORTAL,), (OPERATOR,), True) for path in (TIER, ".metadata.labels.a"))
+    text = suggest(Proposal("namespaces", path, (PORTAL,), (OPERATOR,), True) for path in (TIER, ".metadata.labels.a"))
 
     assert specs(text) == [
         {
@@ -37,7 +38,7 @@ def test_a_recorded_owner_is_declared_and_fields_with_the_same_owners_share_a_ru
     ids=["names alone", "each is recorded somewhere", "recorded on one object only"],
 )
 def test_an_open_fight_lists_both_sides_and_either_can_be_uncommented(evidence):
-    text = suggest(Evidence("namespaces", TIER, *each) for each in evidence)
+    text = suggest(Proposal("namespaces", TIER, *each) for each in evidence)
 
     assert specs(text)[0]["rules"] == [{"labels": ["example/tier"]}]
     assert text.count("# owners:") == 2
@@ -47,7 +48,7 @@ def test_an_open_fight_lists_both_sides_and_either_can_be_uncommented(evidence):
 
 
 def test_a_manager_name_is_never_declared_an_owner():
-    text = suggest([Evidence("deployments.apps", ".spec.replicas", (Party(manager="helm"),), namespace="shop")])
+    text = suggest([Proposal("deployments.apps", ".spec.replicas", (Party(manager="helm"),), namespace="shop")])
 
     assert specs(text)[0]["rules"] == [{"paths": [".spec.replicas"]}]
     assert specs(text)[0]["match"]["namespaces"] == ["shop"]
@@ -55,19 +56,19 @@ def test_a_manager_name_is_never_declared_an_owner():
 
 
 def test_an_offender_that_the_default_would_not_check_is_restricted_by_name():
-    (spec,) = specs(suggest([Evidence("namespaces", TIER, (Party("group:ops"),), (Party("alice"),), True)]))
+    (spec,) = specs(suggest([Proposal("namespaces", TIER, (Party("group:ops"),), (Party("alice"),), True)]))
 
     assert spec["restrict"] == [{"serviceAccount": "*"}, {"user": "alice"}]
     assert spec["rules"][0]["owners"] == [{"group": "ops"}]
 
 
 def test_a_settled_field_with_no_owner_is_read_only():
-    assert specs(suggest([Evidence("namespaces", TIER, (), (OPERATOR,), True)]))[0]["rules"][0]["readOnly"] is True
+    assert specs(suggest([Proposal("namespaces", TIER, (), (OPERATOR,), True)]))[0]["rules"][0]["readOnly"] is True
 
 
 def test_a_part_of_a_document_brings_the_rule_that_splits_it():
     path = '.data["prometheus.yml"].scrape_configs[job_name=ceph]'
-    (spec,) = specs(suggest([Evidence("configmaps", path, (PORTAL,), (OPERATOR,), True)]))
+    (spec,) = specs(suggest([Proposal("configmaps", path, (PORTAL,), (OPERATOR,), True)]))
 
     assert spec["rules"][0]["split"] == {"document": "yaml", "lists": {".scrape_configs": ["job_name"]}}
     assert spec["rules"][1]["paths"] == [path]
@@ -78,8 +79,8 @@ def test_odd_names_stay_text(name):
     odd = Party(name, name)
     text = suggest(
         [
-            Evidence("namespaces", TIER, (odd,), (PORTAL,), True),
-            Evidence("nodes", TIER, (Party(manager=name + "!"),), (odd,), namespace=name),
+            Proposal("namespaces", TIER, (odd,), (PORTAL,), True),
+            Proposal("nodes", TIER, (Party(manager=name + "!"),), (odd,), namespace=name),
         ]
     )
 
@@ -89,10 +90,10 @@ def test_odd_names_stay_text(name):
 
 def test_what_no_policy_can_cover_is_left_out():
     uncoverable = [
-        Evidence("leases.coordination.k8s.io", ".spec.holderIdentity", (PORTAL,)),
-        Evidence("namespaces", '.metadata.labels["kubernetes.io/metadata.name"]', (PORTAL,)),
+        Proposal("leases.coordination.k8s.io", ".spec.holderIdentity", (PORTAL,)),
+        Proposal("namespaces", '.metadata.labels["kubernetes.io/metadata.name"]', (PORTAL,)),
     ]
 
-    assert len(specs(suggest([*uncoverable, Evidence("nodes", TIER, (PORTAL,))]))) == 1
+    assert len(specs(suggest([*uncoverable, Proposal("nodes", TIER, (PORTAL,))]))) == 1
     with pytest.raises(UserError, match="nothing to suggest"):
         suggest(uncoverable)

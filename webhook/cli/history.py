@@ -11,9 +11,10 @@ import click
 
 from webhook.cli.kube import kube_options
 from webhook.cli.options import Command
-from webhook.commands.audit.filters import parse_filters
-from webhook.commands.audit.history import History, open_history
 from webhook.commands.common.kube import Kube
+from webhook.commands.common.output import progress
+from webhook.history.filters import parse_filters
+from webhook.history.store import History, open_history
 from webhook.policy.parse.policy import parse_duration
 
 HistoryReader = Callable[[], AbstractContextManager[History]]
@@ -25,14 +26,16 @@ _OPTIONS = [
     click.option("--until", metavar="WHEN", help="Likewise."),
     click.option("--user", "users", metavar="GLOB", multiple=True, help="An offender: a user, or NAMESPACE/NAME."),
     click.option("--object", "objects", metavar="GLOB", multiple=True, help="NAME, NAMESPACE/NAME or TYPE/NAME."),
-    click.option("-n", "--namespace", metavar="GLOB", help="Only writes to objects in this namespace."),
+    click.option(
+        "-n", "--namespace", "namespaces", metavar="GLOB", multiple=True, help="Only writes in this namespace."
+    ),
     click.option("-A", "--all-namespaces", is_flag=True, help="Writes in every namespace, which is the default."),
     click.option("--decision", "decisions", metavar="NAME", multiple=True, help="Such as stripped, or warned,late."),
     click.option("--dry-runs", "--include-dry-runs", is_flag=True, help="Count dry runs too."),
     click.option("--retry-window", metavar="DURATION", default="100ms", help="How soon a write is judged again."),
     click.option("--fieldkeeper-namespace", "home", metavar="NAME", help="Where the pods are. Default: anywhere."),
 ]
-_FILTERS = "since", "until", "users", "objects", "namespace", "all_namespaces", "decisions", "dry_runs"
+_FILTERS = "since", "until", "users", "objects", "namespaces", "all_namespaces", "decisions", "dry_runs"
 
 
 def history_options(command: Command) -> Command:
@@ -51,7 +54,9 @@ def history_options(command: Command) -> Command:
             raise click.UsageError("give log files, pipe a log in, or use --cluster")
         filters = parse_filters(time.time(), **{name: options.pop(name) for name in _FILTERS})
         paths, client = ((), kube.client) if cluster else (files or ("-",), None)
-        read_history = functools.partial(open_history, paths, client, home, filters, parse_duration(retry_window))
+        read_history = functools.partial(
+            open_history, paths, client, home, filters, parse_duration(retry_window), progress
+        )
         return command(read_history=read_history, **options)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_history)

@@ -2,9 +2,10 @@
 
 import click
 
-from webhook.cli.kube import kube_options, refs_and_paths
-from webhook.cli.options import output_option
+from webhook.cli.kube import kube_options, refs_and_paths, refuse_cluster_options
+from webhook.cli.options import files_option, output_option
 from webhook.commands.common.kube import Kube, ResourceRef
+from webhook.commands.common.objects import read_objects, resources_of
 from webhook.commands.common.policies import covered_types, given_policies, policy_lookup
 from webhook.commands.scan.run import Scan
 from webhook.errors import UserError
@@ -18,6 +19,7 @@ from webhook.policy.parse.policy import parse_duration
 @click.option("--watch", metavar="DURATION", help="Report the fields that change hands in this time, such as 5m.")
 @click.option("--policy", "policy_files", metavar="PATH", multiple=True, help="Preview these policies.")
 @click.option("--suggest", is_flag=True, help="Print a policy for what was found.")
+@files_option
 @output_option
 @kube_options()
 def command(
@@ -26,6 +28,7 @@ def command(
     watch: str | None,
     policy_files: tuple[str, ...],
     suggest: bool,
+    files: tuple[str, ...],
     output: str,
     kube: Kube,
 ) -> None:
@@ -40,6 +43,7 @@ def command(
       fieldkeeper scan deploy -A /spec/replicas
       fieldkeeper scan namespaces --watch 5m --suggest
       fieldkeeper scan --policy policy.yaml
+      fieldkeeper scan -f namespaces.yaml
     """
     refs, patterns = refs_and_paths(words)
     patterns += map(parse_path, paths)
@@ -49,12 +53,19 @@ def command(
     if suggest and (policy_files or output == "json"):
         raise click.UsageError("--suggest prints a new policy, as YAML: give neither --policy nor -o json with it")
     given = given_policies(policy_files)
-    if not refs:
+    saved = []
+    if files:
+        refuse_cluster_options(kube, refs)
+        if seconds:
+            raise click.UsageError("saved objects do not change: give -f or --watch, not both")
+        saved = read_objects(files, resources_of(given))
+    elif not refs:
         refs = covered_types(kube, given) if given else [ResourceRef("namespaces")]
-    scan = Scan(kube, refs, patterns, policy_lookup(kube, given, refs), given.policies, output, suggest)
+    lookup = policy_lookup(None if files else kube, given, refs)
+    scan = Scan(kube, refs, patterns, lookup, given.policies, output, suggest, saved)
     if given:
-        scan.preview(scan.watch(seconds)[0] if seconds else None)
+        scan.preview(seconds)
     elif seconds:
-        scan.report_fights(*scan.watch(seconds))
+        scan.watch(seconds)
     else:
         scan.census()

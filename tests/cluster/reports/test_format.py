@@ -3,7 +3,7 @@ from msgspec import inspect
 
 from tools.harness.release import CHART
 from webhook.cluster.reports.format import OwnershipReport
-from webhook.commands.report_history import ReportHistory
+from webhook.history.reports import ReportHistory
 
 
 def assert_alike(kind, schema):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.writers import LABEL, RULES, new_namespace, set_label
 from tools.harness.release import NAME, REPORTS
-from webhook.commands.report_history import read_reports
+from webhook.history.reports import read_reports
 from webhook.kube.connection import connect
 from webhook.reporting.audit_format import AuditLine
 from webhook.sandbox import wait_for

@@ -12,8 +12,8 @@ from tools.harness.release import NAME, NAMESPACE, ROOT
 from webhook.cluster.reports import merging, writer
 from webhook.cluster.reports.format import OwnershipReport
 from webhook.cluster.reports.store import ReportStore
-from webhook.commands.report_history import ReportHistory, read_reports
 from webhook.errors import UserError
+from webhook.history.reports import ReportHistory, read_reports
 from webhook.kube.connection import connect
 from webhook.kube.errors import UnreachableError
 from webhook.sandbox import wait_for

@@ -103,7 +103,7 @@ def test_a_late_write_with_no_violations_is_counted_and_shown():
     assert "<not judged> (let through)" in run("audit", "--list", stdin=log).stdout
     assert data("audit", "--decision", "stripped", stdin=log)["writes"] == 1
     assert data("audit", "--decision", "late", stdin=log)["writes"] == 1
-    assert "Undecided" not in run("audit", "--suggest", stdin=log).stdout
+    assert run("audit", "--suggest", stdin=log).stdout.count("- labels:") == 1
 
 
 def test_reasons_messages_creates_and_presumed_owners_are_shown():

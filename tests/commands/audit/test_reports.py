@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.kubelet import create_pod, kubelet
 from tools.harness.release import NAMESPACE, REPORTS, Release
-from webhook.commands.audit.cluster import _with_logs
+from webhook.history.cluster import _with_logs
 from webhook.sandbox import control_plane, policy, wait_for
 from webhook.text import timestamp
 

@@ -13,7 +13,7 @@ from tests.support.audit_lines import as_log, audit_line
 from tests.support.manifests import NAMESPACES, TIER, containers, create, deployment, labelled
 from tools.harness.release import NAME, Release
 from webhook.commands.common.suggest import TO_FILL_IN
-from webhook.commands.scan.watching import Watcher
+from webhook.history.watch.watcher import Watcher
 from webhook.policy.model import user_name
 from webhook.sandbox import policy, wait_for
 
@@ -134,7 +134,7 @@ def test_a_presumed_owner_is_never_picked_and_the_record_alone_shows_a_fight(tea
     assert presumed["fields"][0]["note"] == f"{team.operator} (presumed)"
     assert "owners" not in yaml.safe_load(suggested)["spec"]["rules"][0]
     assert (previewed["basis"], previewed["holders"]) == ("presumed", [user_name(team.operator)])
-    assert fight["notes"] == ["Nothing shows which side is right. Choose the owner."]
+    assert fight["notes"] == ["Nothing shows which side is right.", "Choose the owner."]
     assert [fix["purpose"] for fix in fight["fixes"] if fix["edits"]] == [
         f"To make {each} the owner" for each in (team.operator, team.portal)
     ]
@@ -314,8 +314,9 @@ def test_a_fight_over_a_part_is_settled_by_either_fix_and_no_secret_is_shown(tea
     for plural, key in ("configmaps", "data"), ("secrets", "stringData"):
         manifest = {"metadata": {"name": "app"}, key: {"app": f"{plural}-key: 1\nb: 1\n"}}
         path = create(team.cluster, team.portal, team.name, plural, manifest)
-        team.cluster.client(team.operator).patch(path, {key: {"app": f"{plural}-key: 2\nb: 1\n"}}).check()
-    keeper.audit(at_least=2)
+        for value in 2, 3, 4:
+            team.cluster.client(team.operator).patch(path, {key: {"app": f"{plural}-key: {value}\nb: 1\n"}}).check()
+    keeper.audit(at_least=6)
     team.log = keeper.audit_log
 
     for way in 0, 1:
@@ -387,7 +388,7 @@ def test_the_name_that_first_held_a_field_does_not_keep_the_author_from_being_pi
     team.log.write_text(as_log([first, *(team.line(old=a, new=b, at=n) for n, (a, b) in enumerate(values, 1))]))
     team.save(team.policy())
 
-    (fight,) = team.found("fight", code=1)
+    (fight,) = [each for each in team.found("fight", code=1) if "is the author" in each["notes"][0]]
 
     assert [fix["purpose"] for fix in fight["fixes"] if fix["edits"]] == [f"To make {team.portal} the owner"]
 

@@ -1,12 +1,15 @@
 import pickle
 import zlib
+from collections import Counter
 
 import pytest
 
 from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.watch import wanted_fields
 from webhook.commands.scan import census
-from webhook.commands.scan.fights import Fights, wanted_fields
+from webhook.commands.scan.traffic import Traffic
 from webhook.fields.spelling import parse_path
+from webhook.history.watch.events import MOVED, WatchedWrites
 from webhook.kube.resources import CONFIG_MAPS, ApiResource
 from webhook.policy.catalog import PolicySet
 
@@ -30,10 +33,15 @@ def stored(**held):
 
 
 def moves(*versions, paths=()):
-    fights = Fights(wanted_fields(list(map(parse_path, paths)), NO_POLICIES, []))
+    events = []
+    seen = WatchedWrites(wanted_fields(list(map(parse_path, paths)), NO_POLICIES, []), events.append)
     for version in versions:
-        fights.see("MODIFIED", stored(**version))
-    return {path[-1]: dict(fight.moves) for (_, path), fight in fights.fights.items() if fight.moves}
+        seen.see("MODIFIED", CONFIG_MAPS, stored(**version).data)
+    found = {}
+    for event in events:
+        if event.basis == MOVED:
+            found.setdefault(event.path[-1], Counter())[event.owners[0].manager, event.writer.manager] += 1
+    return found
 
 
 @pytest.mark.parametrize(
@@ -60,14 +68,15 @@ def test_a_path_keeps_a_watch_to_its_fields():
 
 def watched(*writes, served=CONFIG_MAPS):
     """Each write is a manager and the value that it leaves in `.data.k`, or None if it removes the key."""
-    fights = Fights(wanted_fields([], NO_POLICIES, []))
+    traffic = Traffic()
+    traffic.seen = WatchedWrites(wanted_fields([], NO_POLICIES, []), traffic.add)
     for number, (manager, value) in enumerate(writes):
         data = {"other": str(number)} | ({"k": value} if value else {})
         entry = {"manager": manager, "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1"}
         entry |= {"time": f"2030-01-01T00:00:{number:02}Z", "fieldsV1": {"f:data": {f"f:{key}": {} for key in data}}}
         metadata = {"name": "app", "uid": "1", "managedFields": [entry]}
-        fights.see("MODIFIED", Stored(served, {"apiVersion": "v1", "metadata": metadata, "data": data}))
-    return fights
+        traffic.seen.see("MODIFIED", served, {"apiVersion": "v1", "metadata": metadata, "data": data})
+    return traffic
 
 
 @pytest.mark.parametrize(
@@ -75,7 +84,7 @@ def watched(*writes, served=CONFIG_MAPS):
     [("1234", 0), ("1213", 1), ("12121", 3), (["1", None, "1"], 1), (["x" * 99 + n for n in "123"], 0)],
 )
 def test_only_a_value_that_comes_back_counts_under_one_name(values, returns):
-    assert sum(row["returns"] for row in watched(*(("m", value) for value in values)).rows()) == returns
+    assert sum(row.returns for row in watched(*(("m", value) for value in values)).rows()) == returns
 
 
 @pytest.mark.parametrize(
@@ -87,19 +96,19 @@ def test_only_a_value_that_comes_back_counts_under_one_name(values, returns):
     ],
 )
 def test_the_author_is_the_side_whose_values_are_put_back(writes, author):
-    found = watched(*writes.split()).author(("configmaps", ".data.k"))
+    (row,) = [row for row in watched(*writes.split()).rows() if row.path == ".data.k"]
 
-    assert (found and found.party.manager) == author
+    assert (row.author.manager if row.author else None) == author
 
 
 def test_a_watch_keeps_no_value_of_a_secret():
     secrets = ApiResource("", "v1", "secrets", "Secret", True)
     fights = watched(*((name, f"hunter{n}") for name, n in ["a0", "a1", "a2", "b1", "a3", "a4", "b3"]), served=secrets)
 
-    kept = pickle.dumps({name: each for name, each in vars(fights).items() if not callable(each)})
+    kept = pickle.dumps([fights.fields, fights.evidence, fights.seen._runs])
 
-    assert fights.author(("secrets", ".data.k")).party.manager == "a"
-    assert b"hunter" not in kept + b"".join(map(zlib.decompress, fights._last.values()))
+    assert [row.author.manager for row in fights.rows() if row.path == ".data.k"] == ["a"]
+    assert b"hunter" not in kept + b"".join(map(zlib.decompress, fights.seen._last.values()))
 
 
 def test_rows_stop_growing_at_the_cap_and_the_rest_is_counted(monkeypatch):
@@ -109,4 +118,4 @@ def test_rows_stop_growing_at_the_cap_and_the_rest_is_counted(monkeypatch):
     for key in "xyzwx":
         counting.add(stored(a=key))
 
-    assert ([row["objects"] for row in counting.rows()], counting.counts.left_out) == ([2, 1], 2)
+    assert ([row.objects for row in counting.rows()], counting.counts.left_out) == ([2, 1], 2)

@@ -8,12 +8,12 @@ from typing import Any
 import click
 import msgspec
 
-from webhook.commands.audit.history import History
 from webhook.commands.audit.spreadsheet import write_csv
-from webhook.commands.audit.summary import facts_of
-from webhook.commands.audit.words import NOT_JUDGED, UNNAMED, owner_names, short_name, value_text
-from webhook.commands.audit.writes import PastWrite
 from webhook.commands.common.output import emit, say, table
+from webhook.history.events import overwritten
+from webhook.history.store import History
+from webhook.history.words import NOT_JUDGED, UNNAMED, owner_names, short_name, value_text
+from webhook.history.writes import PastWrite
 from webhook.reporting.audit_format import AuditViolation
 from webhook.text import timestamp
 
@@ -97,7 +97,7 @@ def _csv_row(write: PastWrite) -> list[str | int | list[str]]:
         line.name or "",
         [each.path for each in violations],
         [each.change for each in violations],
-        [",".join(owner_names(facts_of(each, line).owners)) for each in violations],
+        [",".join(owner_names(overwritten(each, line))) for each in violations],
         [old for old, _ in values],
         [new for _, new in values],
         [each.message or each.reason or "" for each in violations],

@@ -10,6 +10,9 @@ from webhook.errors import UserError
 from webhook.fields import globs
 from webhook.fields.patterns import ItemWith, Key, Pattern, leading_keys
 from webhook.fields.spelling import PathError, spell
+from webhook.history.events import Party
+from webhook.history.fights import Fight
+from webhook.history.verdicts import Ground, Judgement
 from webhook.policy.catalog import CONTROL_PLANE
 from webhook.policy.model import API_VERSION, KIND, NAMESPACES, SERVICE_ACCOUNT, Resource, account_of
 from webhook.policy.parse.reader import MAX_TEXT, Field
@@ -25,16 +28,10 @@ TO_FILL_IN = "NAMESPACE/NAME"
 """Stands for an account that is not known. A policy that still has it is refused."""
 
 
-@dataclass(frozen=True, order=True)
-class Party:
-    """A writer, by its authenticated user, its manager name, or both."""
-
-    user: str = ""
-    manager: str = ""
-
-
 @dataclass(frozen=True)
-class Evidence:
+class Proposal:
+    """Who should own one field, as far as one fight or one look at the objects shows."""
+
     resource: str
     """As a policy spells it."""
     path: str
@@ -58,12 +55,24 @@ class _Field:
     why: dict[str, None] = field(default_factory=dict)
 
 
-def suggest(evidence: Iterable[Evidence]) -> str:
+def proposals_for(fights: Iterable[Fight], judgement: Judgement) -> Iterator[Proposal]:
+    for fight in fights:
+        verdict = judgement.verdict(fight)
+        owners, rivals = verdict.right, verdict.wrong
+        if verdict.ground is Ground.UNDECIDED:
+            owners = rivals = fight.sides
+        elif not owners and verdict.ground is not Ground.DECLARED:  # two offenders, over a third writer's field
+            continue
+        for namespace in fight.namespaces:
+            yield Proposal(*fight.field, owners, rivals, verdict.is_decided, namespace, verdict.sentences)
+
+
+def suggest(proposals: Iterable[Proposal]) -> str:
     """YAML with one policy for each resource, in Audit."""
     fields: dict[str, dict[str, _Field]] = {}
     namespaces: dict[str, set[str]] = {}
     users: dict[str, set[str]] = {}
-    for item in evidence:
+    for item in proposals:
         found = fields.setdefault(item.resource, {}).setdefault(item.path, _Field())
         found.owners.update(item.owners)
         found.rivals.update(item.rivals)

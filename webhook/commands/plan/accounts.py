@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from webhook.commands.common.suggest import Party
 from webhook.commands.plan.fights import undeclared
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, affected, listed
 from webhook.commands.plan.fixes import CommandLines, as_written, subjects
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.fields import globs
+from webhook.history.events import Party
 from webhook.kube.client import KubeClient
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.kube.resources import NAMESPACES, SERVICE_ACCOUNTS

@@ -1,14 +1,15 @@
-"""The fights that have no declared or assigned owner."""
+"""The fights that enforcing the policies would not settle, or would settle against a rightful writer."""
 
 from collections.abc import Iterator, Sequence
 
-from webhook.commands.common.suggest import Party
-from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed, name_of
+from webhook.commands.common.declarations import declaration
+from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed
 from webhook.commands.plan.fixes import CommandLines, declaring
 from webhook.commands.plan.states import FieldState, FieldStates
-from webhook.commands.scan.fights import is_among
-from webhook.commands.scan.preview import declaration
-from webhook.ownership.owners import Grade, Role
+from webhook.history.events import Party
+from webhook.history.fights import Fight
+from webhook.history.verdicts import Ground
+from webhook.ownership.owners import Grade
 from webhook.policy.model import Policy
 from webhook.text import counted
 
@@ -16,7 +17,7 @@ _MAX_CHOICES = 4
 
 
 def undeclared(states: FieldStates, state: FieldState) -> list[Policy]:
-    """The planned policies under which the field belongs to whoever holds it."""
+    """Gives the planned policies under which the field belongs to whoever holds it."""
     return [
         policy
         for policy in states.covering(state)
@@ -25,88 +26,67 @@ def undeclared(states: FieldStates, state: FieldState) -> list[Policy]:
     ]
 
 
-def unsettled(states: FieldStates, state: FieldState) -> list[Policy]:
-    """The planned policies that leave a fight over the field open."""
-    if not state.sides:
-        return []
+def unsettled(states: FieldStates, state: FieldState, fight: Fight) -> list[Policy]:
+    """Gives the planned policies that leave this fight over the field open."""
     return [
         policy
         for policy in undeclared(states, state)
         if not any(owner.grade is Grade.ASSIGNED for owner in state.owned.seen_by(policy).owners)
-        and not _are_one_team(policy, _distinct(state.sides))
+        and not _are_one_team(policy, fight.sides)
+        and any(states.may_restrict(policy, side) for side in fight.sides)
     ]
 
 
+def is_fought_over(states: FieldStates, state: FieldState) -> bool:
+    return any(unsettled(states, state, fight) for fight in state.fights)
+
+
 def fight_findings(states: FieldStates, commands: CommandLines) -> Iterator[Finding]:
-    by_field: dict[tuple[str, str], list[FieldState]] = {}
+    """Fights between the same sides, with the same verdict, make one finding."""
+    alike: dict[tuple[tuple[Party, ...], tuple[Party, ...], Ground], list[tuple[Fight, FieldState]]] = {}
     for state in states:
-        if unsettled(states, state):
-            by_field.setdefault(state.key, []).append(state)
-    alike: dict[tuple[tuple[Party, ...], Party | None], list[tuple[list[FieldState], Sequence[str]]]] = {}
-    for its_states in by_field.values():
-        sides = _distinct(frozenset().union(*(state.sides for state in its_states)))
-        owner, why = _rightful(states, its_states, sides)
-        alike.setdefault((sides, owner), []).append((its_states, why))
-    for (sides, owner), fields in alike.items():
-        fought = [state for its_states, _ in fields for state in its_states]
-        what = "A field is" if len(fields) == 1 else f"{counted(len(fields), 'field')} are"
-        between = listed(map(name_of, sides))
+        for fight in sorted(state.fights, key=lambda fight: fight.sides):
+            if unsettled(states, state, fight):
+                verdict = states.judgement.verdict(fight)
+                alike.setdefault((fight.sides, verdict.right, verdict.ground), []).append((fight, state))
+    for (sides, right, ground), found in alike.items():
+        fields = len({state.key for _, state in found})
+        what = "A field is" if fields == 1 else f"{counted(fields, 'field')} are"
+        between = listed(side.name for side in sides)
         if len(sides) == 1 and not sides[0].user:
             between = f"writers under {between}"
+        fought = list({id(state): state for _, state in found}.values())
+        choices = [right] if right else [(side,) for side in sides[:_MAX_CHOICES]]
+        how = "written" if ground is Ground.SHARED else "fought over"
         yield Finding(
             "fight",
             Level.BLOCKER,
-            f"{what} fought over by {between}, with no declared or assigned owner.",
+            f"{what} {how} by {between}, with no declared or assigned owner.",
             sides,
             affected((state, state.attempts.total(), _state_now(state)) for state in fought),
-            list(fields[0][1]),
-            [
-                fix
-                for party in ([owner] if owner else sides[:_MAX_CHOICES])
-                for fix in _fixes(states, fought, party, commands)
-            ],
+            [*states.judgement.verdict(found[0][0]).sentences, *([] if right else ["Choose the owner."])],
+            [fix for owners in choices for fix in _fixes(states, found, owners, commands)],
         )
-
-
-def _distinct(sides: frozenset[Party]) -> tuple[Party, ...]:
-    """One for each user, and one for each manager name that none of those users wrote under."""
-    known = {side.manager for side in sides if side.user}
-    return tuple(sorted({Party(s.user) if s.user else s for s in sides if s.user or s.manager not in known}))
 
 
 def _are_one_team(policy: Policy, sides: Sequence[Party]) -> bool:
     return len(sides) > 1 and all(side.user and policy.are_one_writer(sides[0].user, side.user) for side in sides)
 
 
-def _rightful(
-    states: FieldStates, fought: Sequence[FieldState], sides: Sequence[Party]
-) -> tuple[Party | None, Sequence[str]]:
-    """The owner, if more than a presumption shows one, and why."""
-    if author := states.past.author(fought[0].key):
-        # A name that only held the field once is no party to the fight.
-        writers = {attempt.party for state in fought for attempt in state.attempts}
-        if all(is_among(side, (author.party, *author.copiers)) for side in sides if side.user or side in writers):
-            return Party(author.party.user) if author.party.user else author.party, author.evidence
-        return None, [*author.evidence, "That does not decide for the other writers. Choose the owner."]
-    owners = [state.owned.ownership.owners for state in fought]
-    is_sure = all(len(each) == 1 and each[0].role is Role.OWNER and not each[0].presumed for each in owners)
-    if is_sure and len(users := {each[0].user for each in owners}) == 1 and all(users):
-        owner = Party(users.pop())
-        return owner, [f"Fieldkeeper has recorded {name_of(owner)} as the confirmed owner."]
-    if len(sides) == 1 and not sides[0].user:
-        return None, ["Only accounts tell such writers apart. Fieldkeeper logs them once it is installed in Audit."]
-    return None, ["Nothing shows which side is right. Choose the owner."]
-
-
 def _state_now(state: FieldState) -> str:
     return "would stay contested" if state.owned.ownership.contested else ""
 
 
-def _fixes(states: FieldStates, fought: Sequence[FieldState], party: Party, commands: CommandLines) -> Iterator[Fix]:
-    who = name_of(party) if party.user else f"the account behind {name_of(party)}"
-    edits = declaring((policy, state, [party.user]) for state in fought for policy in unsettled(states, state))
+def _fixes(
+    states: FieldStates, found: Sequence[tuple[Fight, FieldState]], owners: Sequence[Party], commands: CommandLines
+) -> Iterator[Fix]:
+    who = listed(owner.name if owner.user else f"the account behind {owner.name}" for owner in owners)
+    purpose = f"To make {who} the {'owner' if len(owners) == 1 else 'owners'}"
+    users = [owner.user for owner in owners]
+    edits = declaring((policy, state, users) for fight, state in found for policy in unsettled(states, state, fight))
     if edits:
-        yield Fix(f"To make {who} the owner", edits)
-    if all(state.can_be_assigned for state in fought):
-        purpose = "Or, only where it was fought over" if edits else f"To make {who} the owner"
-        yield Fix(purpose, commands=list(commands.assign(fought, party.user)))
+        yield Fix(purpose, edits)
+    fought = [state for _, state in found]
+    if len(users) == 1 and all(state.can_be_assigned for state in fought):
+        lines = list(commands.assign(fought, users[0]))
+        yield Fix("Or, only where it was fought over" if edits else purpose, commands=lines)

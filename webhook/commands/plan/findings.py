@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from webhook.commands.audit.words import short_name
-from webhook.commands.common.suggest import Party
 from webhook.commands.plan.states import FieldState
+from webhook.history.events import Party
 
 _MAX_NAMES = 5
 
@@ -59,17 +58,13 @@ class Finding:
 
 
 def affected(states: Iterable[tuple[FieldState, int, str]]) -> list[AffectedField]:
-    """From states with their writes and a detail. The busiest first."""
+    """Sums up states, each with its writes and a detail, in one row for each field. The busiest is first."""
     rows: dict[tuple[str, str, str], AffectedField] = {}
     for state, writes, detail in states:
         row = rows.setdefault((*state.key, detail), AffectedField(*state.key, detail=detail))
         row.objects.update(state.objects)
         row.writes += writes
     return sorted(rows.values(), key=lambda row: (-row.writes, -len(row.objects), row.resource, row.path))
-
-
-def name_of(party: Party) -> str:
-    return short_name(party.user) or f"manager {party.manager}"
 
 
 def listed(names: Iterable[str]) -> str:

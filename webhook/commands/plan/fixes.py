@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from webhook.commands.audit.words import short_name
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.suggest import TO_FILL_IN, rule_pattern, selection, subject_of
 from webhook.commands.plan.findings import PolicyEdit
@@ -14,6 +13,7 @@ from webhook.commands.plan.states import FieldState
 from webhook.fields.changes import FieldKind
 from webhook.fields.patterns import ItemWith, Pattern, covers
 from webhook.fields.spelling import spell
+from webhook.history.words import short_name
 from webhook.inputs.chart import DEFAULT_POLICY
 from webhook.policy.model import Policy, Rule
 from webhook.policy.resources import parse_resource

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from webhook.commands.audit.words import short_name
-from webhook.commands.common.suggest import TO_FILL_IN, Party
-from webhook.commands.plan.fights import undeclared, unsettled
+from webhook.commands.common.suggest import TO_FILL_IN
+from webhook.commands.plan.fights import is_fought_over, undeclared
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, affected, listed
 from webhook.commands.plan.fixes import declaring, subjects
 from webhook.commands.plan.states import FieldState, FieldStates
+from webhook.history.events import FieldKey, Party
+from webhook.history.words import short_name
 from webhook.ownership.managers import CONTROL_PLANE, SHARED, tool_of
 from webhook.ownership.owners import Grade, Owner
 from webhook.policy.model import Policy
@@ -20,9 +21,9 @@ Guess = tuple[Policy, FieldState]
 
 
 def guess_findings(states: FieldStates) -> Iterator[Finding]:
-    fought = {state.key for state in states if unsettled(states, state)}
+    fought = {state.key for state in states if is_fought_over(states, state)}
     guesses: dict[tuple[str, ...], list[Guess]] = {}
-    holders: dict[tuple[str, str], set[str]] = {}
+    holders: dict[FieldKey, set[str]] = {}
     for state in (state for state in states if state.is_listed):
         for policy in undeclared(states, state):
             owners = state.owned.seen_by(policy).owners
@@ -44,7 +45,7 @@ def _is_a_guess(policy: Policy, owner: Owner) -> bool:
 
 
 def _hidden_accounts(states: FieldStates, name: str) -> list[str]:
-    """The restricted users behind the name, if they are not all one writer."""
+    """Gives the restricted users behind the name, if they are not all one writer."""
     writers = [states.past.writer(Party(user)) for user in sorted(states.users[name])]
     for policy in states.planned:
         users = [w.user for w in writers if states.policies.restricting([policy], w.user, w.groups, states.now)]
@@ -57,8 +58,8 @@ def _shared_name(
     name: str,
     users: Sequence[str],
     found: Sequence[Guess],
-    holders: dict[tuple[str, str], set[str]],
-    fought: set[tuple[str, str]],
+    holders: dict[FieldKey, set[str]],
+    fought: set[FieldKey],
 ) -> Finding:
     summary = f"The manager name {name} hides {len(users)} accounts: {listed(map(short_name, users))}."
     finding = Finding(
@@ -77,14 +78,14 @@ def _shared_name(
 
 
 def _guessed(
-    states: FieldStates, names: Sequence[str], found: Sequence[Guess], holders: dict[tuple[str, str], set[str]]
+    states: FieldStates, names: Sequence[str], found: Sequence[Guess], holders: dict[FieldKey, set[str]]
 ) -> Finding:
     fields = counted(len({state.key for _, state in found}), "field")
     rows = affected((state, 0, _holder(policy, state)) for policy, state in found)
     parties, fix = [Party("", name) for name in names], Fix(_DECLARE, _declaring(found, holders))
     if len({tool_of(name) or name for name in names}) > 1:
         summary = f"{fields} would be contested: the managers {listed(names)} share the claim."
-        return Finding("contested", Level.WARNING, summary, parties, rows, fixes=[fix] * bool(fix.edits))
+        return Finding("contested", Level.WARNING, summary, parties, rows, fixes=[fix] if fix.edits else [])
     summary = f"The owner of {fields} is presumed from the manager name {listed(names)}."
     notes = ["Any account that writes under that name passes, and any other is stopped."]
     grades = {owner.grade for policy, state in found for owner in state.owned.seen_by(policy).owners}
@@ -93,15 +94,15 @@ def _guessed(
         entry = {"names": list(names), "writers": subjects(users)}
         edits = [PolicyEdit(policy.name, "append", "managers", [entry]) for policy in dict(found)]
         fix = Fix("Once you have checked who is behind the name", edits)
-    return Finding("presumed", Level.WARNING, summary, parties, rows, notes, [fix] * bool(fix.edits))
+    return Finding("presumed", Level.WARNING, summary, parties, rows, notes, [fix] if fix.edits else [])
 
 
-def _declaring(found: Sequence[Guess], holders: dict[tuple[str, str], set[str]]) -> list[PolicyEdit]:
+def _declaring(found: Sequence[Guess], holders: dict[FieldKey, set[str]]) -> list[PolicyEdit]:
     """A rule holds on every object, so it names the field's holders on all of them.
 
     Those who are only presumed are left for the reader to fill in, in a rule each.
     """
-    guessed: dict[tuple[str, str], set[str]] = {}
+    guessed: dict[FieldKey, set[str]] = {}
     for _, state in found:
         guessed.setdefault(state.key, set()).update(owner.user for owner in state.owned.ownership.owners)
     open_owners = {key: users - holders[key] - {""} for key, users in guessed.items()}

@@ -2,89 +2,99 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar, cast
 
-from webhook.commands.audit.history import History
-from webhook.commands.audit.summary import Summary, facts_of
-from webhook.commands.audit.writes import PastWrite
-from webhook.commands.common.suggest import Party
-from webhook.commands.scan.fights import Author, FieldKey, Fights
-from webhook.commands.scan.handovers import UNKNOWN
-from webhook.ownership.managers import CONTROL_PLANE
+from webhook.history.events import WATCHED, Event, Party, events_of
+from webhook.history.evidence import Evidence
+from webhook.history.fights import Fight
+from webhook.history.store import History
+from webhook.history.verdicts import Judgement
+from webhook.history.watch.claims import UNKNOWN
 from webhook.ownership.writer import Writer
+from webhook.policy.field_rule import Verb, Via
 from webhook.policy.model import implied_groups
 
+T = TypeVar("T")
+
 _NO_CHANGE = ("allowed", "repaired", "late")
-_RETURNS_OF_A_FIGHT = 2
-"""A value that comes back once may be a rollback."""
 
 
 class Attempt(NamedTuple):
     party: Party
-    creates: bool = False
-    scales: bool = False
+    verb: Verb = Verb.CHANGE
+    via: Via = Via.UPDATE
 
 
 @dataclass(slots=True)
 class FieldPast:
+    """One field of one object."""
+
     attempts: Counter[Attempt] = field(default_factory=Counter)
-    sides: set[Party] = field(default_factory=set)
-    """Those who overwrote, and those who were overwritten. Empty if there was no fight."""
-    is_only_watched: bool = False
+    fights: frozenset[Fight] = frozenset()
+    is_only_watched: bool = True
 
 
 @dataclass
 class Past:
     objects: dict[tuple[str, str], dict[str, FieldPast]] = field(default_factory=dict)
     """By resource and object, and then by path."""
-    summary: Summary = field(default_factory=Summary)
-    watched: Fights | None = None
+    evidence: Evidence = field(default_factory=lambda: Evidence({}))
+    fights: dict[Fight, None] = field(default_factory=dict)
+    """The fights that have a write within the period and the namespace that were asked for."""
+    writes: int = 0
+    omitted: int = 0
+    """Fields that the server left out of over-long lines."""
     _groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    _kept: dict[object, object] = field(default_factory=dict)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        """It is asked for only after the history and the watch have been added."""
+        return Judgement(self.evidence)
 
     def add_history(self, history: History) -> None:
+        self.evidence = Evidence(history.users_behind)
+        self._groups = history.groups
+        for event in history.events(everything=True):
+            self.evidence.add(event)
         for write in history.by_object():
-            self.summary.add(write)
-            self._add(write)
+            self.writes += write.writes
+            self.omitted += write.line.omitted or 0
+            for event in events_of(write):
+                if event.decision not in _NO_CHANGE and event.basis != "together":
+                    self._note(event)
 
-    def _add(self, write: PastWrite) -> None:
-        line = write.line
-        writer, is_create = Party(line.user, line.manager or ""), line.operation == "CREATE"
-        if line.groups:
-            self._groups[line.user] = tuple(line.groups)
-        # The parts of a Secret's value are all logged under the value's path.
-        for violation in {each.path: each for each in line.violations}.values():
-            facts = facts_of(violation, line)
-            if facts.decision in _NO_CHANGE or facts.basis == "together":
-                continue
-            past = self._of(line.resource, line.object_name, violation.path)
-            past.attempts[Attempt(writer, is_create, line.subresource == "scale")] += write.count
-            # An unattributed write may well have been the owner's own.
-            if facts.is_overwrite and not is_create and facts.decision != "unattributed":
-                owners = (Party(owner.user or "", owner.manager or "") for owner in facts.owners)
-                past.sides |= {writer, *(o for o in owners if "*" not in o.user and not o.user.startswith("group:"))}
+    def add_watched(self, event: Event) -> None:
+        self.evidence.add(event)
+        if event.is_overwrite:
+            self._note(event)
 
-    def add_watch(self, fights: Fights) -> None:
-        """After the history. Where that has the field, its counts stand, for they name users."""
-        self.watched = fights
-        for (resource, path), fight in fights.fights.items():
-            returns = sum(times for name, times in fight.returns.items() if name not in CONTROL_PLANE)
-            for name, writes in fight.objects.items():
-                past = self._of(resource, name, path)
-                if not past.attempts:
-                    past.is_only_watched = True
-                    past.attempts.update({Attempt(fight.party(m)): n for m, n in writes.items() if m != UNKNOWN})
-                if fight.goes_both_ways or returns >= _RETURNS_OF_A_FIGHT:
-                    past.sides.update(fight.sides)
+    def _note(self, event: Event) -> None:
+        past = self.objects.setdefault((event.resource, event.object), {}).setdefault(event.path, FieldPast())
+        if event.decision != WATCHED:
+            past.is_only_watched = False
+        elif not past.is_only_watched:  # the log has the field, and its lines name users
+            return
+        if event.writer.manager != UNKNOWN:
+            past.attempts[self._shared(_attempt(event))] += event.count
+        key = self.evidence.key_of(event)
+        # An unattributed write may well have been the owner's own.
+        if key in self.evidence.fights and not event.creates and event.decision != "unattributed":
+            fight = self.evidence.fights[key]
+            self.fights[fight] = None
+            past.fights = self._shared(past.fights | {fight})
 
-    def _of(self, resource: str, name: str, path: str) -> FieldPast:
-        return self.objects.setdefault((resource, name), {}).setdefault(path, FieldPast())
-
-    def author(self, key: FieldKey) -> Author | None:
-        if found := self.summary.authorship(*key):
-            return Author(Party(found.author), tuple(map(Party, found.copiers)), found.evidence)
-        return self.watched.author(key) if self.watched else None
+    def _shared(self, value: T) -> T:
+        """Gives one instance for all equal values, since many objects have the same few."""
+        return cast(T, self._kept.setdefault(value, value))
 
     def writer(self, party: Party) -> Writer:
-        """In the groups that a log has shown for it. Reports and the record keep none."""
+        """Puts the party in the groups that a log has shown for it."""
         groups = self._groups.get(party.user) or implied_groups(party.user)
         return Writer(party.user, groups, party.manager or None, sure=bool(party.manager))
+
+
+def _attempt(event: Event) -> Attempt:
+    via = Via.CREATE if event.creates else Via.SCALE if event.scales else Via.UPDATE
+    return Attempt(event.writer, Verb.REMOVE if event.removes else Verb.CHANGE, via)

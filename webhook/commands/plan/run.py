@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from webhook.cluster.served import ServedResources
-from webhook.commands.audit.filters import Filters
-from webhook.commands.audit.history import History, open_history
-from webhook.commands.audit.pods import NoLogsError
-from webhook.commands.audit.view import coverage_text, gaps, why_empty
 from webhook.commands.common.installed import installed_policies, namespace_labels
 from webhook.commands.common.kinds import resource_of
 from webhook.commands.common.kube import Kube, ResourceRef
-from webhook.commands.common.named_fields import are_in_metadata
 from webhook.commands.common.objects import PolicyLookup
 from webhook.commands.common.output import progress
 from webhook.commands.common.policies import covered_types, given_policies
+from webhook.commands.common.sweep import Sweep
+from webhook.commands.common.watch import Watch
 from webhook.commands.plan.accounts import Accounts, account_findings
 from webhook.commands.plan.fights import fight_findings
 from webhook.commands.plan.findings import Finding, Level, listed
@@ -25,9 +22,10 @@ from webhook.commands.plan.past import Past
 from webhook.commands.plan.rules import rule_findings
 from webhook.commands.plan.states import FieldStates
 from webhook.commands.plan.writers import stopped_findings, tool_findings
-from webhook.commands.scan.fights import Fights, wanted_fields
-from webhook.commands.scan.run import watch_fights
-from webhook.fields.patterns import Pattern
+from webhook.history.filters import Filters
+from webhook.history.gaps import coverage_text, gaps, why_empty
+from webhook.history.logs.pods import NoLogsError
+from webhook.history.store import History, open_history
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.kube.resources import POLICIES
 from webhook.policy.catalog import PolicySet
@@ -58,10 +56,6 @@ class Plan:
     """The resources whose objects could not be listed."""
 
     @property
-    def patterns(self) -> list[Pattern]:
-        return [pattern for policy in self.policies for rule in policy.rules for pattern in rule.patterns]
-
-    @property
     def is_ready(self) -> bool:
         return not self.unread and all(finding.level is not Level.BLOCKER for finding in self.findings)
 
@@ -78,19 +72,15 @@ def make_plan(kube: Kube, files: Sequence[str], sources: PastSources) -> Plan:
     refs = [ref for ref in refs if _can_list(kube, ref, plan)]
     has_history = _read_history(kube, refs, sources, past, plan)
     if sources.watch and refs:
-        _watch(kube, refs, Fights(wanted_fields((), lookup, plan.policies)), sources.watch, past, plan)
-    if not has_history and not past.watched:
+        has_history |= _watch(Watch(kube, refs, lookup, policies=plan.policies), sources.watch, past, plan)
+    if not has_history:
         plan.unchecked.append("fights that the objects do not show, for lack of a history; give --watch or --log")
 
     states = FieldStates(plan.policies, lookup, PolicyLookup(installed, labels), past, time.time())
-    with progress("Reading objects") as update:
-        for ref in refs:
-            try:
-                for stored in kube.objects([ref], metadata_only=are_in_metadata(plan.patterns)):
-                    states.add(stored)
-                    update(f"Read {counted(states.objects, 'object')}")
-            except ApiError as error:  # a namespaceSelector needs the right to get namespaces
-                _note_unread(ref, error, plan)
+    sweep = Sweep(kube, refs, policies=plan.policies, skips_refused=True)
+    sweep.run(states.add)
+    for name, error in sweep.refused.items():  # a namespaceSelector needs the right to get namespaces
+        _note_unread(ResourceRef(name), error, plan)
     among = kube.where(refs) + f" with {kube.selector}" * bool(kube.selector)
     plan.objects, names = states.objects, listed(f"{policy.name} ({policy.action})" for policy in plan.policies)
     plan.basis.insert(0, f"Judged {names} against {counted(states.objects, 'object')}{among}.")
@@ -152,43 +142,42 @@ def _refusal(error: ApiError) -> str:
     return error.reason
 
 
-def _watch(kube: Kube, refs: Sequence[ResourceRef], fights: Fights, seconds: float, past: Past, plan: Plan) -> None:
+def _watch(watch: Watch, seconds: float, past: Past, plan: Plan) -> bool:
+    """Returns whether it could watch."""
     try:
-        seconds, missed = watch_fights(kube, refs, fights, seconds, plan.patterns)
+        watched = watch.run(seconds, past.add_watched)
     except ApiError as error:
         plan.unchecked.append(f"the writes of the moment: {_refusal(error)}")
-        return
-    past.add_watch(fights)
-    plan.basis.append(f"Watched {counted(fights.writes, 'write')} in {seconds:g}s.")
-    plan.unchecked += [f"some writes: {gap}" for gap in missed]
-    if fights.left_out:
-        plan.unchecked.append(f"{counted(fights.left_out, 'watched write')}, to too many different fields")
+        return False
+    plan.basis.append(f"Watched {counted(watched.writes, 'write')} in {watched.seconds:g}s.")
+    plan.unchecked += [f"some writes: {gap}" for gap in watched.gaps]
+    return True
 
 
 def _read_history(kube: Kube, refs: Sequence[ResourceRef], sources: PastSources, past: Past, plan: Plan) -> bool:
     """Whether there is any."""
     # -n does not narrow the objects that are in no namespace, so it must not narrow their history.
     is_narrowed = all(kube.discovery.resolve(ref.type).namespaced for ref in refs)
-    filters = Filters(since=sources.since, namespace=kube.scope if is_narrowed else None)
+    filters = Filters(since=sources.since, namespaces=(kube.scope,) if kube.scope and is_narrowed else ())
     if sources.cluster:
         try:
-            with open_history(sources.logs, kube.client, sources.home, filters) as history:
+            with open_history(sources.logs, kube.client, sources.home, filters, progress=progress) as history:
                 return _take(history, past, plan)
         except (NoLogsError, ApiError) as error:
             if not ServedResources(kube.client).lacks(resource_of(POLICIES)):
                 plan.unchecked.append(f"the cluster's history: {error}")
     if not sources.logs:
         return False
-    with open_history(sources.logs, filters=filters) as history:
+    with open_history(sources.logs, filters=filters, progress=progress) as history:
         return _take(history, past, plan)
 
 
 def _take(history: History, past: Past, plan: Plan) -> bool:
     past.add_history(history)
-    plan.writes = past.summary.writes
+    plan.writes = past.writes
     plan.unchecked += [f"part of the history: {gap}" for gap in gaps(history)]
-    if past.summary.omitted:
-        plan.unchecked.append(f"{counted(past.summary.omitted, 'field')} that over-long audit lines left out")
+    if past.omitted:
+        plan.unchecked.append(f"{counted(past.omitted, 'field')} that over-long audit lines left out")
     if not history.coverage and not any(source.audit_lines for source in history.sources):
         plan.unchecked.append(f"the logs: {why_empty(history)}")
         return False

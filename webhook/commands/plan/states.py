@@ -6,24 +6,22 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from webhook.commands.common.declarations import ANY_ACCOUNT
+from webhook.commands.common.logged_paths import absent_field
 from webhook.commands.common.named_fields import overlaps, without_items
 from webhook.commands.common.objects import PolicyLookup, Stored
-from webhook.commands.common.suggest import Party
 from webhook.commands.common.values import shown_path
 from webhook.commands.plan.past import Attempt, FieldPast, Past
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
-from webhook.fields.patterns import ItemEqual, ItemWith, Key, Pattern, Step
-from webhook.fields.spelling import PathError, parse_path
-from webhook.fields.values import MISSING, canonical
-from webhook.ownership.managers import tool_of
-from webhook.ownership.owners import FREE
-from webhook.ownership.record import field_id
-from webhook.policy.known import anyone_may_set
+from webhook.fields.patterns import Pattern
+from webhook.fields.values import MISSING
+from webhook.history.events import FieldKey, Party
+from webhook.history.fights import Fight, FightKey
+from webhook.ownership.managers import CONTROL_PLANE, tool_of
 from webhook.policy.model import Policy, Rule
 from webhook.policy.scope import RuleScope
-from webhook.policy.steps import is_recent
-from webhook.survey.fields import Owned, managed_fields, recorded, survey
+from webhook.survey.fields import Owned, managed_fields, survey
 
 _MAX_PATHS = 2000
 
@@ -36,8 +34,7 @@ class FieldState:
     path: str
     owned: Owned
     """Of the first of those objects, without its value."""
-    sides: frozenset[Party]
-    """Those of a fight, if there is one."""
+    fights: frozenset[Fight]
     is_listed: bool
     """False for an item or a split value whose fields are listed in its place, and for a field that is not there."""
     can_be_assigned: bool
@@ -45,16 +42,22 @@ class FieldState:
     attempts: Counter[Attempt] = field(default_factory=Counter)
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.resource, self.path
+    def key(self) -> FieldKey:
+        return FieldKey(self.resource, self.path)
 
 
 class FieldStates:
     def __init__(
         self, planned: Sequence[Policy], lookup: PolicyLookup, installed: PolicyLookup, past: Past, now: float
     ) -> None:
-        self.planned, self.policies, self.past, self.now = planned, lookup.policies, past, now
-        self._lookup, self._installed = lookup, installed
+        self.planned = planned
+        self.policies = lookup.policies
+        self.past = past
+        self.judgement = past.judgement
+        self.now = now
+        self._lookup = lookup
+        self._installed = installed
+        self._contests: dict[tuple[FieldKey, tuple[Party, ...]], Fight] = {}
         self._states: dict[Hashable, FieldState] = {}
         self.objects = 0
         self.matched = Counter[Policy]()
@@ -72,6 +75,12 @@ class FieldStates:
     def covering(self, state: FieldState) -> list[Policy]:
         return [policy for policy in state.owned.rules if policy in self.unmatched]
 
+    def may_restrict(self, policy: Policy, party: Party) -> bool:
+        """Says whether the policy restricts the user, or any account that may be behind a bare manager name."""
+        users = [party.user] if party.user else self.users.get(party.manager) or [ANY_ACCOUNT]
+        writers = (self.past.writer(Party(user)) for user in users)
+        return any(self.policies.restricting([policy], writer.user, writer.groups, self.now) for writer in writers)
+
     def add(self, stored: Stored) -> None:
         self.objects += 1
         past = self.past.objects.pop((str(stored.served), stored.key), {})
@@ -87,15 +96,18 @@ class FieldStates:
         names |= {manager_id.manager for manager_id in managed_fields(stored.data).entries}
 
         covered = [each for each in fields if not each.rules.keys().isdisjoint(planned)]
-        listed, in_force = {each.path for each in without_items(covered)}, self._installed.matching(stored)
+        listed = {each.path for each in without_items(covered)}
+        in_force = self._installed.matching(stored)
         for each in covered:
             path = shown_path(stored.resource, each.path, each.whole)
             self._note(stored, path, each, past.pop(path, None), each.path in listed, in_force)
         # An overwrite may have removed the field, and an attempt to add one may have been stopped.
         for path, its_past in past.items():
-            if (absent := self._absent(stored, path, policies)) and not absent.rules.keys().isdisjoint(planned):
-                self._note(stored, path, absent, its_past, False, in_force)
-                covered.append(absent)
+            if (gone := absent_field(stored.data, path, policies, self.now)) and not gone.rules.keys().isdisjoint(
+                planned
+            ):
+                self._note(stored, path, gone, its_past, False, in_force)
+                covered.append(gone)
         for policy in planned:
             own = [each for each in covered if policy in each.rules]
             if self.unmatched[policy]:
@@ -112,39 +124,45 @@ class FieldStates:
         is_listed: bool,
         in_force: Sequence[Policy],
     ) -> None:
-        if anyone_may_set(owned.path) and not any(rule.names_exactly(owned.path) for rule in owned.rules.values()):
-            return
         # A watch sees a split value whole, so the owners of its parts look like rivals.
         if past is None or (past.is_only_watched and owned.kind is FieldKind.SPLIT):
             past = FieldPast()
         holders = {Party(owner.user, owner.manager) for owner in owned.ownership.owners}
-        sides = frozenset(past.sides | holders if owned.ownership.contested else past.sides)
+        fights = self._fights(FieldKey(str(stored.served), path), owned, past)
         exists = owned.value is not MISSING
         # A running webhook records only what a policy in force covers.
-        is_kept = not in_force or any(p.record for p in _rules_at(self._installed, in_force, owned.path))
+        is_kept = not in_force or any(policy.record for policy in _rules_at(self._installed, in_force, owned.path))
         can_be_assigned = exists and is_kept and all(policy.record for policy in owned.rules)
         claims = tuple(entry.manager_id for entry in owned.claims)
         facts = str(stored.served), path, owned.ownership, claims, *owned.rules.items(), owned.kind, exists
-        key = *facts, sides, frozenset(past.attempts), is_listed, can_be_assigned
+        key = *facts, fights, frozenset(past.attempts), is_listed, can_be_assigned
         if (state := self._states.get(key)) is None:
             bare = replace(owned, value=None, claims=[entry.with_fields({}) for entry in owned.claims])
-            state = self._states[key] = FieldState(str(stored.served), path, bare, sides, is_listed, can_be_assigned)
-            for party in (*holders, *sides, *(attempt.party for attempt in past.attempts)):
+            state = self._states[key] = FieldState(str(stored.served), path, bare, fights, is_listed, can_be_assigned)
+            for party in (*holders, *(attempt.party for attempt in past.attempts)):
                 if party.user and party.manager:
                     self.users.setdefault(party.manager, set()).add(party.user)
         if not state.objects or state.objects[-1] != stored.key:
             state.objects.append(stored.key)
         state.attempts.update(past.attempts)
 
-    def _absent(self, stored: Stored, text: str, policies: Sequence[Policy]) -> Owned | None:
-        try:
-            path = tuple(map(_element, parse_path(text)))
-        except PathError:
-            return None
-        rules = _rules_at(self._lookup, policies, path)
-        removal = recorded(stored.data).get(field_id(path), FREE)
-        ownership = removal if any(is_recent(removal, policy, self.now) for policy in rules) else FREE
-        return Owned(path, MISSING, FieldKind.LEAF, ownership, [], None, dict(rules))
+    def _fights(self, key: FieldKey, owned: Owned, past: FieldPast) -> frozenset[Fight]:
+        """Gives the history's fights over the field, or else the one that a contest in the record shows."""
+        # In a watch, a claim that moves once or a value that comes back once may be a mere rollback.
+        fights = frozenset(filter(_goes_on, past.fights)) if past.is_only_watched else past.fights
+        if fights or not owned.ownership.contested:
+            return fights
+        known = {owner.manager for owner in owned.ownership.owners if owner.user}
+        holders = [Party(owner.user, owner.manager) for owner in owned.ownership.owners]
+        sides = tuple(sorted({each.identity for each in holders if each.user or each.manager not in known}))
+        logged = self.past.evidence.fights.get(FightKey(key, sides))
+        return frozenset([logged or self._contests.setdefault((key, sides), Fight(key, sides))])
+
+
+def _goes_on(fight: Fight) -> bool:
+    if len(fight.sides) > 1:
+        return len(fight.overwrites) > 1
+    return fight.count > 1 and fight.sides[0].manager not in CONTROL_PLANE
 
 
 def _rules_at(lookup: PolicyLookup, policies: Sequence[Policy], path: Path) -> dict[Policy, Rule]:
@@ -152,17 +170,6 @@ def _rules_at(lookup: PolicyLookup, policies: Sequence[Policy], path: Path) -> d
     for element in path:
         scope = scope and scope.child(element)
     return scope.rules if scope else {}
-
-
-def _element(step: Step) -> str:
-    match step:
-        case Key(name):
-            return f"f:{name}"
-        case ItemWith(wanted):
-            return f"k:{canonical(dict(wanted))}"
-        case ItemEqual(value):
-            return f"v:{value}"
-    raise PathError("a glob is no one field")
 
 
 def _matching(patterns: set[Pattern], covered: Sequence[Owned], fields: Sequence[Owned]) -> set[Pattern]:

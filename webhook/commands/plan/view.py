@@ -150,7 +150,7 @@ def _finding_data(finding: Finding) -> dict[str, Any]:
         "kind": finding.kind,
         "level": str(finding.level),
         "summary": finding.summary,
-        "writers": [{key: name for key, name in vars(party).items() if name} for party in finding.parties],
+        "writers": [{key: name for key, name in party._asdict().items() if name} for party in finding.parties],
         "fields": [
             {
                 "resource": row.resource,

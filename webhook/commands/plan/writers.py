@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from webhook.commands.common.suggest import Party
-from webhook.commands.plan.fights import unsettled
-from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit, affected, listed, name_of
+from webhook.commands.common.declarations import ANY_ACCOUNT
+from webhook.commands.plan.fights import is_fought_over
+from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit, affected, listed
 from webhook.commands.plan.fixes import declaring
 from webhook.commands.plan.past import Attempt
 from webhook.commands.plan.states import FieldState, FieldStates
-from webhook.commands.scan.fights import is_among
-from webhook.commands.scan.preview import ANY_ACCOUNT
+from webhook.history.events import Party
+from webhook.history.verdicts import Ground
 from webhook.ownership.managers import CONTROL_PLANE, tool_of
-from webhook.ownership.writer import Writer
 from webhook.policy.model import Action, Policy
-from webhook.policy.steps import Access, Basis, PolicyDecision, scaled
+from webhook.policy.steps import Access, PolicyDecision
 from webhook.text import counted
 
 
@@ -61,42 +60,34 @@ def _against(states: FieldStates, state: FieldState, attempt: Attempt) -> list[P
     found: list[PolicyDecision] = []
     for user in users:
         writer = states.past.writer(Party(user, party.manager))
+        decisions = state.owned.decisions(writer, states.policies, states.now, attempt.verb, attempt.via)
+        # Bookkeeping that a writer omits is put back, and the rest of its write stands.
         found = [
             each
-            for each in state.owned.decisions(writer, states.policies, states.now)
-            if each.access is Access.VIOLATION and each.action >= Action.STRIP
-            if _holds_for(attempt, each, state, writer)
+            for each in decisions
+            if each.access is Access.VIOLATION and each.action >= Action.STRIP and not each.put_back
         ]
         if not found:
             break
     return found
 
 
-def _holds_for(attempt: Attempt, decision: PolicyDecision, state: FieldState, writer: Writer) -> bool:
-    """A violation of an update need not be one of a CREATE, or on /scale."""
-    policy, rule = decision.policy, decision.rule
-    if attempt.creates:
-        return bool(rule and rule.on_create and policy.judges_creation(writer.user, writer.groups))
-    if attempt.scales and decision.basis is not Basis.DECLARED:
-        return scaled(policy, rule, state.owned.seen_by(policy), writer).access is Access.VIOLATION
-    return True
-
-
 def _stopped(states: FieldStates, party: Party, stops: Sequence[Stop]) -> Finding:
     rows = affected((stop.state, stop.writes, _why(stop.decisions)) for stop in stops)
     keys = dict.fromkeys(stop.state.key for stop in stops)
     fields = counted(len(keys), "field")
-    summary = f"{name_of(party)} would be stopped from changing {fields}."
+    summary = f"{party.name} would be stopped from changing {fields}."
     if not party.user:
         summary = f"Manager {party.manager} may be stopped from changing {fields}."
     finding = Finding("stopped", Level.WARNING, summary, [party], rows)
     if not party.user:
         finding.notes.append("Its account is not known. It passes if that is an owner, or is not restricted.")
-    authors = {key: author for key in keys if (author := states.past.author(key))}
-    copied = {key for key, author in authors.items() if is_among(party, author.copiers)}
-    if authored := [author for author in authors.values() if is_among(party, [author.party])]:
-        finding.notes += ["It seems to be the rightful writer.", *authored[0].evidence]
-    fought = {stop.state.key for stop in stops if unsettled(states, stop.state)}
+    verdicts = [(stop.state.key, states.judgement.verdict(fight)) for stop in stops for fight in stop.state.fights]
+    proven = [(key, verdict) for key, verdict in verdicts if verdict.ground in (Ground.COPIES, Ground.HABIT)]
+    copied = {key for key, verdict in proven if party in verdict.wrong}
+    if authored := [verdict for _, verdict in proven if party in verdict.right]:
+        finding.notes += ["It seems to be the rightful writer.", *authored[0].sentences]
+    fought = {stop.state.key for stop in stops if is_fought_over(states, stop.state)}
     if copied == keys.keys():
         finding.level = Level.NOTE
         finding.notes += ["That is as it should be: it writes stale copies."]
@@ -120,7 +111,7 @@ def _owners(decision: PolicyDecision) -> list[str]:
 
 def _why(decisions: Sequence[PolicyDecision]) -> str:
     decision = max(decisions, key=lambda each: each.action)
-    owners = listed(name_of(Party(owner.user, owner.manager)) for owner in decision.owners)
+    owners = listed(Party(owner.user, owner.manager).name for owner in decision.owners)
     return f"{decision.action} by {decision.policy.name}: " + (
         f"it belongs to {owners}" if owners else "it is read-only"
     )
@@ -129,7 +120,7 @@ def _why(decisions: Sequence[PolicyDecision]) -> str:
 def tool_findings(states: FieldStates) -> Iterator[Finding]:
     found: dict[Policy, list[tuple[str, AffectedField]]] = {}
     for (policy, manager, resource), objects in states.tools.items():
-        if policy.action is Action.STRIP and _may_be_restricted(states, policy, manager):
+        if policy.action is Action.STRIP and states.may_restrict(policy, Party("", manager)):
             found.setdefault(policy, []).append(
                 (manager, AffectedField(resource, "", set(objects), 0, tool_of(manager) or ""))
             )
@@ -144,8 +135,3 @@ def tool_findings(states: FieldStates) -> Iterator[Finding]:
             ["A deploy tool reports success on a release that was stripped in part. Under Deny the release fails."],
             [Fix("To refuse such writes whole", [PolicyEdit(policy.name, "set", "action", str(Action.DENY))])],
         )
-
-
-def _may_be_restricted(states: FieldStates, policy: Policy, manager: str) -> bool:
-    writers = [states.past.writer(Party(user)) for user in states.users.get(manager, ())]
-    return not writers or any(states.policies.restricting([policy], w.user, w.groups, states.now) for w in writers)

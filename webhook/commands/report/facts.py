@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
 
-from webhook.commands.audit.history import History
-from webhook.commands.audit.stale_copies import Authorship
-from webhook.commands.audit.summary import STOPPED, Group, Summary
-from webhook.commands.audit.words import owner_names, short_name
-from webhook.commands.audit.writes import PastWrite
 from webhook.commands.report.charts import TimeChart
+from webhook.history.events import STOPPED
+from webhook.history.stale_copies import Copying
+from webhook.history.store import History
+from webhook.history.summary import Group, Summary
+from webhook.history.verdicts import Ground, Judgement, Verdict
+from webhook.history.words import owner_names, short_name
+from webhook.history.writes import PastWrite
 from webhook.reporting.audit_format import AuditViolation
 
 MAX_FIGHTS, MAX_STEPS = 12, 8
@@ -36,7 +38,7 @@ class FieldFight:
     resource: str
     path: str
     groups: list[Group]
-    authorship: Authorship | None
+    verdicts: list[Verdict]
     object_count: int = 0
     _last_object: str | None = None
     _latest: list[tuple[bool, float, int, TimelineStep]] = field(default_factory=list)
@@ -68,26 +70,24 @@ class FieldFight:
 
     @property
     def policies(self) -> list[str]:
-        return sorted({facts.policy for group in self.groups for facts in group.facts} - {""})
+        return sorted({policy for group in self.groups for policy in group.policies})
 
     @property
     def notes(self) -> list[str]:
         return sorted({note for group in self.groups for note in group.notes})
 
     @property
-    def is_declared(self) -> bool:
-        return any(facts.basis == "declared" for group in self.groups for facts in group.facts)
+    def copied(self) -> Verdict | None:
+        return next((verdict for verdict in self.verdicts if verdict.copying), None)
 
     @property
     def stops_the_author(self) -> bool:
-        author = self.authorship.author if self.authorship else None
-        return any(f.is_overwrite and f.owners_are_known for g in self.groups if g.user == author for f in g.facts)
+        author = self.copied.right[0] if self.copied else None
+        return any(fight.over_confirmed[author] for group in self.groups for fight in group.fights if author)
 
     @property
     def is_undecided(self) -> bool:
-        """Neither a policy, the record nor the values show who is right."""
-        doubtful = (f for group in self.groups for f in group.facts if f.is_overwrite and not f.owners_are_known)
-        return not self.authorship and any(doubtful)
+        return any(verdict.ground is Ground.UNDECIDED for verdict in self.verdicts)
 
     @property
     def steps(self) -> list[TimelineStep]:
@@ -109,7 +109,7 @@ class Offender:
     count: int = 0
     managers: set[str] = field(default_factory=set)
     fights: list[FieldFight] = field(default_factory=list)
-    copies: Authorship | None = None
+    copies: Copying | None = None
     """A fight in which it showed the signature of a stale copy."""
 
 
@@ -146,29 +146,27 @@ class PageFacts:
         """The busiest first. An author that was only taking its field back is none, nor a side of an open fight."""
         found: dict[str, Offender] = {}
         for fight in self.fights:
-            # What a policy declares outranks what the values show.
-            shown = None if fight.is_declared and fight.stops_the_author else fight.authorship
-            blamed = {user: list[Group]() for user in (shown.copiers if shown else ())}
-            for group in fight.groups:
-                is_known = any(facts.is_overwrite and facts.owners_are_known for facts in group.facts)
-                if group.user in blamed or (is_known and not (shown and group.user == shown.author)):
-                    blamed.setdefault(group.user, []).append(group)
-            for user, groups in blamed.items():
-                offender = found.setdefault(user, Offender(short_name(user)))
+            for side, verdict in {side: each for each in fight.verdicts for side in each.wrong}.items():
+                groups = [group for group in fight.groups if group.user == side.user]
+                offender = found.setdefault(side.name, Offender(side.name))
                 # A copier that is taken for the owner is in no line as a writer.
-                offender.count += sum(group.count for group in groups) or (shown.count if shown else 0)
-                offender.managers |= {manager for group in groups for manager in group.managers if manager}
+                offender.count += sum(group.count for group in groups) or (
+                    verdict.copying.copies if verdict.copying else 0
+                )
+                offender.managers |= {manager for group in groups for manager in group.managers}
                 offender.fights.append(fight)
-                offender.copies = offender.copies or (shown if shown and user in shown.copiers else None)
+                offender.copies = offender.copies or verdict.copying
         return sorted(found.values(), key=lambda offender: -offender.count)
 
 
-def gather(history: History, summary: Summary) -> PageFacts:
+def gather(history: History, summary: Summary, judgement: Judgement) -> PageFacts:
     fights: dict[tuple[str, str], FieldFight] = {}
     for group in summary.groups:
         if group.path:
             key = group.resource, group.path
-            fights.setdefault(key, FieldFight(*key, [], summary.authorship(*key))).groups.append(group)
+            told_of = fights.setdefault(key, FieldFight(*key, [], []))
+            told_of.groups.append(group)
+            told_of.verdicts += map(judgement.verdict, group.fights)
     facts = PageFacts(summary, sorted(fights.values(), key=lambda f: -f.count), TimeChart(summary.first, summary.last))
     told = {(fight.resource, fight.path): fight for fight in facts.fights[:MAX_FIGHTS]}
     last_object, serials = None, count()

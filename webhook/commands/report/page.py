@@ -10,14 +10,16 @@ import jinja2
 from markupsafe import Markup
 
 from webhook import __version__
-from webhook.commands.audit import view
-from webhook.commands.audit.history import History, open_history
-from webhook.commands.audit.summary import STOPPED, summarize
-from webhook.commands.audit.words import short_name, value_text
 from webhook.commands.common.output import say, warn
 from webhook.commands.report.charts import FlowChart
 from webhook.commands.report.facts import MAX_FIGHTS, gather
 from webhook.errors import UserError
+from webhook.history import gaps
+from webhook.history.events import STOPPED
+from webhook.history.store import History, open_history
+from webhook.history.summary import summarize
+from webhook.history.verdicts import judge
+from webhook.history.words import short_name, value_text
 from webhook.text import counted, printable
 
 MEANINGS = {
@@ -46,22 +48,23 @@ def check_page_file(path: str) -> None:
 
 def write_report(history: History, path: str) -> None:
     """To standard output if the path is "-"."""
-    for gap in view.gaps(history):
+    for gap in gaps.gaps(history):
         warn(gap)
-    summary = summarize(history)
+    judgement = judge(history)
+    summary = summarize(history, judgement)
     if not summary.writes:
-        warn(view.why_empty(history))
-    facts = gather(history, summary)
+        warn(gaps.why_empty(history))
+    facts = gather(history, summary, judgement)
     found = [name for name in {**MEANINGS, **facts.decisions} if facts.decisions[name]]
     page = _template().render(
         facts=facts,
         flow=FlowChart(facts.flows),
         history=history,
         meanings={name: MEANINGS.get(name, "") for name in found},
-        gaps=list(view.gaps(history)),
-        left_out=view.left_out(history),
-        why_empty=view.why_empty(history),
-        coverage=view.coverage_text(history.coverage) if history.coverage else "",
+        gaps=list(gaps.gaps(history)),
+        left_out=gaps.left_out(history),
+        why_empty=gaps.why_empty(history),
+        coverage=gaps.coverage_text(history.coverage) if history.coverage else "",
         now=datetime.now(UTC).timestamp(),
     )
     try:

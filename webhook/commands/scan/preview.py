@@ -5,23 +5,23 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.commands.common.field_rows import Row
+from msgspec import Struct
+
+from webhook.commands.common.declarations import declaration
 from webhook.commands.common.named_fields import named_fields, without_items
 from webhook.commands.common.objects import PolicyLookup, Stored
 from webhook.commands.common.output import Cell, Coloured, trimmed_table
 from webhook.commands.common.values import shown_path
-from webhook.commands.scan.census import Counts, resource_cell
-from webhook.commands.scan.fights import Fight
+from webhook.commands.scan.census import Counts
+from webhook.commands.scan.traffic import FieldTraffic
 from webhook.fields.patterns import Pattern
+from webhook.history.events import FieldKey
+from webhook.ownership.managers import tool_of
 from webhook.ownership.owners import Grade, Ownership
-from webhook.policy.catalog import PolicySet
-from webhook.policy.model import SERVICE_ACCOUNT, Policy, Rule
-from webhook.policy.steps import Basis
-from webhook.survey.fields import Owned, writer_as
+from webhook.policy.model import Policy
+from webhook.survey.fields import Owned
 from webhook.text import counted
 
-ANY_ACCOUNT = f"{SERVICE_ACCOUNT}?:?"
-"""Only a subject that takes in every service account matches it."""
 _GUESSED = ("presumed", "tolerated", "observed")
 _NO_HOLDER = {"read-only": "nobody", "shared": "anyone", "free": "the next writer"}
 
@@ -39,15 +39,31 @@ class Outlook(NamedTuple):
     """Why, if it would be."""
 
 
+class PreviewRow(Struct):
+    resource: str
+    policy: str
+    path: str
+    basis: str
+    holders: list[str]
+    managers: list[str]
+    contested: bool
+    note: str
+    objects: int
+    example: str
+
+
 class Preview:
     def __init__(
         self,
         lookup: PolicyLookup,
         previewed: Sequence[Policy],
         patterns: Sequence[Pattern],
-        fights: Mapping[tuple[str, str], Fight],
+        watched: Mapping[FieldKey, FieldTraffic],
     ) -> None:
-        self._lookup, self._previewed, self._patterns, self._fights = lookup, previewed, patterns, fights
+        self._lookup = lookup
+        self._previewed = previewed
+        self._patterns = patterns
+        self._watched = watched
         self._now = time.time()
         self.counts = Counts[Outlook]()
         self.matched = Counter(dict.fromkeys((policy.name for policy in previewed), 0))
@@ -67,12 +83,13 @@ class Preview:
         ownership = field.seen_by(policy)
         basis, holders = self._holders(field, policy, ownership)
         path = shown_path(stored.resource, field.path, field.whole)
-        fight, contested = self._fights.get((str(stored.served), path)), ""
-        if basis in (*_GUESSED, "free", "shared") and fight and stored.key in fight.objects:
-            contested = f"{'changed hands' if fight.moves else 'went back and forth'} while watched"
+        traffic = self._watched.get(FieldKey(str(stored.served), path))
+        contested = ""
+        if basis in (*_GUESSED, "free", "shared") and traffic and stored.key in traffic.objects:
+            contested = f"{'changed hands' if traffic.took else 'went back and forth'} while watched"
         if basis in (*_GUESSED, "recorded") and ownership.contested:
             contested = "the record has both sides"
-        elif basis == "observed" and len({_behind(policy, owner.manager) for owner in ownership.owners}) > 1:
+        elif basis == "observed" and len({_program(policy, owner.manager) for owner in ownership.owners}) > 1:
             contested = contested or "co-owned, so each may overwrite the other"
         now = tuple(sorted({entry.manager_id.manager for entry in field.claims})) if field.whole is None else ()
         return Outlook(str(stored.served), policy.name, path, basis, holders, now, contested)
@@ -82,7 +99,8 @@ class Preview:
             return "declared" if rule.owners else "read-only", tuple(map(str, rule.owners))
         if field.rules[policy].shared:
             return "shared", ()
-        holders, grades = set[str](), set[Grade]()
+        holders = set[str]()
+        grades = set[Grade]()
         for owner in ownership.owners:
             # `managers` outranks a presumption about who is behind the name.
             if owner.user and not (owner.grade is Grade.PRESUMED and policy.writers_behind(owner.manager)):
@@ -94,55 +112,43 @@ class Preview:
             return "observed" if holders else "free", tuple(sorted(holders))
         return "recorded" if min(grades) < Grade.PRESUMED else min(grades).name.lower(), tuple(sorted(holders))
 
-    def rows(self) -> list[Row]:
-        sides: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
+    def rows(self) -> list[PreviewRow]:
+        sides: dict[tuple[str, ...], set[frozenset[str]]] = {}
         for outlook in self.counts.rows:
             if outlook.basis in (*_GUESSED, "recorded"):
-                sides.setdefault(outlook[:3], set()).add(outlook.holders)
+                sides.setdefault(outlook[:3], set()).add(frozenset(tool_of(name) or name for name in outlook.holders))
         ordered = sorted(self.counts.rows.items(), key=lambda item: (*item[0][:3], -item[1].objects, item[1].example))
         return [
-            {
-                "resource": outlook.resource,
-                "policy": outlook.policy,
-                "path": outlook.path,
-                "basis": outlook.basis,
-                "holders": list(outlook.holders),
-                "managers": list(outlook.now),
-                "contested": bool(outlook.contested),
-                "note": outlook.contested or _doubt(outlook, len(sides.get(outlook[:3], ()))),
-                "objects": count.objects,
-                "example": count.example,
-            }
+            PreviewRow(
+                resource=outlook.resource,
+                policy=outlook.policy,
+                path=outlook.path,
+                basis=outlook.basis,
+                holders=list(outlook.holders),
+                managers=list(outlook.now),
+                contested=bool(outlook.contested),
+                note=outlook.contested or _doubt(outlook, len(sides.get(outlook[:3], ()))),
+                objects=count.objects,
+                example=count.example,
+            )
             for outlook, count in ordered
         ]
 
 
-def declaration(field: Owned, policy: Policy, policies: PolicySet, now: float) -> Rule | None:
-    """The rule, of this policy or one as strict, that binds the field's owners or all accounts.
-
-    One that only fences in other writers says nothing of who holds the field.
-    """
-    for user in (*(o.user for o in field.seen_by(policy).owners if o.user), ANY_ACCOUNT):
-        for each in field.decisions(writer_as(user, ""), policies, now):
-            counts = each.basis is Basis.DECLARED and each.policy.action >= policy.action
-            if counts and each.rule and (each.rule.owners or each.rule.read_only):
-                return each.rule
-    return None
-
-
-def print_preview(rows: Sequence[Row]) -> None:
-    several = len({row["policy"] for row in rows}) > 1
+def print_preview(rows: Sequence[PreviewRow]) -> None:
+    several_resources = len({row.resource for row in rows}) > 1
+    several = len({row.policy for row in rows}) > 1
     lines: list[list[Cell]] = [
         [
-            resource_cell(row, rows),
-            row["policy"] if several else "",
-            row["path"],
-            ", ".join(row["holders"]) or _NO_HOLDER[row["basis"]],
-            row["basis"],
-            ", ".join(row["managers"]),
-            f"{row['objects']:,}",
-            row["example"],
-            Coloured(f"contested: {row['note']}", "red") if row["contested"] else Coloured(row["note"], "yellow"),
+            row.resource if several_resources else "",
+            row.policy if several else "",
+            row.path,
+            ", ".join(row.holders) or _NO_HOLDER[row.basis],
+            row.basis,
+            ", ".join(row.managers),
+            f"{row.objects:,}",
+            row.example,
+            Coloured(f"contested: {row.note}", "red") if row.contested else Coloured(row.note, "yellow"),
         ]
         for row in rows
     ]
@@ -150,15 +156,20 @@ def print_preview(rows: Sequence[Row]) -> None:
     trimmed_table(headers, lines)
 
 
-def verdict(rows: Sequence[Row]) -> str:
-    covered = {(row["resource"], row["path"]) for row in rows}
-    contested = {(row["resource"], row["path"]) for row in rows if row["contested"]}
+def preview_summary(rows: Sequence[PreviewRow]) -> str:
+    covered = {(row.resource, row.path) for row in rows}
+    contested = {(row.resource, row.path) for row in rows if row.contested}
     advice = "; declare their owners" if contested else ""
     return f"Of {counted(len(covered), 'covered field')}, {len(contested):,} would stay contested{advice}."
 
 
 def _behind(policy: Policy, manager: str) -> tuple[str, ...]:
     return tuple(map(str, policy.writers_behind(manager))) or (manager,)
+
+
+def _program(policy: Policy, manager: str) -> tuple[str, ...]:
+    """The names of one tool, such as Argo CD's for an apply and for an update, are one writer."""
+    return tuple(map(str, policy.writers_behind(manager))) or (tool_of(manager) or manager,)
 
 
 def _doubt(outlook: Outlook, sides: int) -> str:

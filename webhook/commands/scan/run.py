@@ -1,23 +1,24 @@
 """Reads or watches the objects, and prints what was found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import click
+import msgspec
 
 from webhook.commands.common.kube import Kube, ResourceRef
-from webhook.commands.common.named_fields import are_in_metadata
-from webhook.commands.common.objects import PolicyLookup, Stored
-from webhook.commands.common.output import emit, progress, say, warn
-from webhook.commands.common.suggest import suggest
+from webhook.commands.common.objects import PolicyLookup, Stored, say_if_untracked
+from webhook.commands.common.output import emit, say, warn
+from webhook.commands.common.suggest import Proposal, proposals_for, suggest
+from webhook.commands.common.sweep import Sweep
+from webhook.commands.common.watch import Watch, Watched
 from webhook.commands.scan.census import MAX_ROWS, Census, print_census
-from webhook.commands.scan.fights import Fights, print_fights, wanted_fields
-from webhook.commands.scan.preview import Preview, print_preview, verdict
-from webhook.commands.scan.watching import Watcher
+from webhook.commands.scan.preview import Preview, preview_summary, print_preview
+from webhook.commands.scan.traffic import Traffic, print_traffic
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import parse_path
-from webhook.kube.watch import Selection
+from webhook.history.verdicts import Judgement
 from webhook.policy.model import Policy
 from webhook.text import counted
 
@@ -31,96 +32,83 @@ class Scan:
     previewed: Sequence[Policy]
     output: str
     suggest: bool
+    saved: Sequence[Stored] = ()
+    """Objects from files, which are read in place of the cluster's."""
 
     def census(self) -> None:
         patterns = self.patterns or [parse_path("/metadata/labels")]
         census = Census(self.lookup, patterns)
         count = self._read(census.add, patterns)
         if self.suggest:
-            self._suggest(census.evidence)
+            _print_suggestion(census.proposals((self.kube.scope or "") if self._where else ""))
         else:
             rows = census.rows()
             found = "" if rows or not count else f" None has {'such a field' if self.patterns else 'a label'}."
             self._show({"objects": count, "fields": rows}, rows, print_census, f"Scanned {self._some(count)}.{found}")
         _say_if_cut(census.counts.left_out)
 
-    def preview(self, fights: Fights | None) -> None:
-        preview = Preview(self.lookup, self.previewed, self.patterns, fights.fights if fights else {})
-        covered = [pattern for policy in self.previewed for rule in policy.rules for pattern in rule.patterns]
-        count, rows = self._read(preview.add, covered), preview.rows()
+    def preview(self, seconds: float | None) -> None:
+        traffic = Traffic()
+        if seconds:
+            self._watch(traffic, seconds)
+        preview = Preview(self.lookup, self.previewed, self.patterns, traffic.fields)
+        count = self._read(preview.add, self.patterns)
+        rows = preview.rows()
         data = {"objects": count, "matched": dict(preview.matched), "fields": rows}
-        data |= {"fights": fights.rows()} if fights else {}
-        self._show(data, rows, print_preview, f"Scanned {self._some(count)}. {verdict(rows)}")
-        for name in [name for name, matched in preview.matched.items() if not matched]:
-            warn(f"policy {name} matches none of these objects")
+        if seconds:
+            data["fights"] = traffic.rows()
+        self._show(data, rows, print_preview, f"Scanned {self._some(count)}. {preview_summary(rows)}")
+        for name, matched in preview.matched.items():
+            if not matched:
+                warn(f"policy {name} matches none of these objects")
         _say_if_cut(preview.counts.left_out)
 
-    def watch(self, seconds: float) -> tuple[Fights, float]:
-        fights = Fights(wanted_fields(self.patterns, self.lookup, self.previewed))
-        covered = [pattern for policy in self.previewed for rule in policy.rules for pattern in rule.patterns]
-        seconds, gaps = watch_fights(self.kube, self.refs, fights, seconds, self.patterns or covered)
-        for gap in gaps:
-            warn(gap)
-        _say_if_cut(fights.left_out)
-        return fights, seconds
-
-    def report_fights(self, fights: Fights, seconds: float) -> None:
+    def watch(self, seconds: float) -> None:
+        traffic = Traffic()
+        watched = self._watch(traffic, seconds)
         if self.suggest:
-            self._suggest(fights.evidence)
+            judgement = Judgement(traffic.evidence)
+            _print_suggestion(proposals_for(judgement.fights, judgement))
             return
-        rows = fights.rows()
-        data = {"objects": fights.objects, "seconds": seconds, "writes": fights.writes, "fights": rows}
-        seen = f"{counted(fights.writes, 'write')} to {self._some(fights.objects)} in {seconds:g}s"
-        self._show(data, rows, print_fights, f"{_found(fights)}, in {seen}.")
+        rows = traffic.rows()
+        data = {"objects": watched.objects, "seconds": watched.seconds, "writes": watched.writes, "fights": rows}
+        seen = f"{counted(watched.writes, 'write')} to {self._some(watched.objects)} in {watched.seconds:g}s"
+        self._show(data, rows, print_traffic, f"{traffic.summary}, in {seen}.")
+
+    def _watch(self, traffic: Traffic, seconds: float) -> Watched:
+        watch = Watch(self.kube, self.refs, self.lookup, self.patterns, self.previewed)
+        watched = watch.run(seconds, traffic.add, lambda: f"; {traffic.summary}")
+        for gap in watched.gaps:
+            warn(gap)
+        _say_if_cut(traffic.left_out)
+        return watched
 
     def _read(self, add: Callable[[Stored], None], patterns: Sequence[Pattern]) -> int:
-        count = 0
-        with progress("Scanning") as update:
-            for stored in self.kube.objects(self.refs, metadata_only=are_in_metadata(patterns)):
-                add(stored)
-                count += 1
-                update(f"Scanned {counted(count, 'object')}")
-        return count
+        for stored in self.saved:
+            say_if_untracked(stored)
+            add(stored)
+        sweep = Sweep(self.kube, self.refs, patterns, self.previewed)
+        sweep.run(add)
+        return sweep.objects + len(self.saved)
+
+    @property
+    def _where(self) -> str:
+        return "" if self.saved else self.kube.where(self.refs)
 
     def _some(self, count: int) -> str:
-        return counted(count, "object") + self.kube.where(self.refs)
-
-    def _suggest(self, evidence: Callable[[str], Any]) -> None:
-        namespace = self.kube.scope if self.kube.where(self.refs) else None
-        click.echo(suggest(evidence(namespace or "")), nl=False)
+        return counted(count, "object") + self._where
 
     def _show(self, data: Any, rows: Sequence[Any], print_rows: Callable[[Any], None], summary: str) -> None:
         if self.output != "table":
-            emit(data, self.output)
+            emit(msgspec.to_builtins(data), self.output)
             return
         if rows:
             print_rows(rows)
         say(summary)
 
 
-def watch_fights(
-    kube: Kube, refs: Sequence[ResourceRef], fights: Fights, seconds: float, patterns: Sequence[Pattern]
-) -> tuple[float, list[str]]:
-    """Returns how long it watched, and why writes may have been missed."""
-    selections = {Selection(kube.discovery.resolve(t.type), kube.scope, kube.selector, t.name) for t in refs}
-    watcher = Watcher(kube.client, list(selections), fights.see, are_in_metadata(patterns))
-    with progress("Listing") as update:
-        watcher.list_all(lambda: update(f"Listed {counted(fights.objects, 'object')}"))
-    watched = counted(fights.objects, "object") + kube.where(refs)
-    say(f"Watching {watched} for {seconds:g}s. Ctrl-C ends it early.", err=True)
-    with progress("Watching") as update:
-        seconds = watcher.watch(
-            seconds, lambda left: update(f"{left:.0f}s left: {counted(fights.writes, 'write')}; {_found(fights)}")
-        )
-    return round(seconds, 1), list(watcher.gaps)
-
-
-def _found(fights: Fights) -> str:
-    moved = sum(bool(fight.moves) for fight in fights.fights.values())
-    returned = sum(bool(fight.returns) for fight in fights.fights.values())
-    found = [f"{counted(moved, 'field')} changed hands"] * bool(moved or not returned)
-    found += [f"{counted(returned, 'field')} went back and forth under one manager name"] * bool(returned)
-    return " and ".join(found)
+def _print_suggestion(proposals: Iterable[Proposal]) -> None:
+    click.echo(suggest(proposals), nl=False)
 
 
 def _say_if_cut(left_out: int) -> None:

@@ -6,7 +6,6 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from webhook.admission.field_decision import FieldChange
-from webhook.commands.common.objects import Stored
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path
 from webhook.fields.values import MISSING, canonical
@@ -25,18 +24,18 @@ class ChangedValue(NamedTuple):
     """None, here and in `old`, if the field is not there."""
 
 
-def digested(stored: Stored) -> Object:
-    """What is kept of an object between two writes. A digest stands for each value that is secret or long."""
-    is_secret = stored.resource == SECRETS
+def digested(resource: Resource, stored: Object) -> Object:
+    """Gives what is kept of an object between two writes. A digest stands for each value that is secret or long."""
+    is_secret = resource == SECRETS
 
     def in_short(texts: Any) -> Any:
         if not isinstance(texts, dict):
             return texts
         return {key: _digest(value, is_secret) for key, value in texts.items()}
 
-    maps = {key: in_short(stored.data[key]) for key in ("data", "binaryData") if key in stored.data}
-    metadata = stored.metadata | {"annotations": in_short(stored.metadata.get("annotations"))}
-    return stored.data | maps | {"metadata": metadata}
+    maps = {key: in_short(stored[key]) for key in ("data", "binaryData") if key in stored}
+    metadata = stored["metadata"] | {"annotations": in_short(stored["metadata"].get("annotations"))}
+    return stored | maps | {"metadata": metadata}
 
 
 def changed_values(resource: Resource, old: Object, new: Object) -> Iterator[ChangedValue]:

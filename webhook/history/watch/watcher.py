@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from webhook.commands.common.objects import Stored
-from webhook.kube.client import KubeClient
+from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError, ClusterError
+from webhook.kube.resources import ApiResource
 from webhook.kube.watch import ListWatch, Selection
 
 _LONGEST_WATCH = 60
@@ -21,7 +21,7 @@ class Watcher:
 
     client: KubeClient
     selections: Sequence[Selection]
-    see: Callable[[str, Stored], None]
+    see: Callable[[str, ApiResource, Object], None]
     metadata_only: bool
     gaps: dict[str, None] = field(default_factory=dict)
     """Why some writes may have been missed."""
@@ -82,5 +82,5 @@ class Watcher:
         for event, item in source.events(seconds):
             with self._lock:
                 if not self._stopped.is_set():
-                    self.see(event, Stored(source.selection.served, item))
+                    self.see(event, source.selection.served, item)
             tick()

@@ -7,19 +7,39 @@ import yaml
 
 from tests.support.audit_lines import OPERATOR, PORTAL, as_log, audit_line
 from tests.support.command import data, run
-from webhook.commands.audit import stale_copies
-from webhook.commands.audit.stale_copies import Overwrite, StaleCopies
+from webhook.history import stale_copies
+from webhook.history.events import Event, FieldKey, Party
+from webhook.history.stale_copies import StaleCopies
+from webhook.history.verdicts import judge_events
+from webhook.reporting.audit_format import AuditOwner
+
+
+def event(name, writer, old, new, stored=True, presumed=""):
+    other = "ab".replace(writer, "")
+    return Event(
+        time=0,
+        first=0,
+        resource="things",
+        object=name,
+        object_id=name,
+        path=".field",
+        writer=Party(writer),
+        owners=(AuditOwner(other, presumed=other in presumed),),
+        values=(old, new),
+        decision="audited" if stored else "stripped",
+    )
 
 
 def author(story, stored=True, presumed=""):
     """Each word is WRITER:OLD>NEW, by `a` or `b`, with /OBJECT after it if there are several."""
-    copies = StaleCopies()
+    events = []
     for word in story.split():
-        writer, other, (values, _, name) = word[0], "ab".replace(word[0], ""), word[2:].partition("/")
+        values, _, name = word[2:].partition("/")
         old, new = (value or None for value in values.split(">"))
-        copies.add(Overwrite(name, "field", writer, other, old, new, stored, other in presumed))
-    shown = copies.authorship("field")
-    return shown and shown.author
+        events.append(event(name, word[0], old, new, stored, presumed))
+    judgement = judge_events(events, {})
+    copying = judgement.verdict(judgement.fights[0]).copying
+    return copying and copying.author.user
 
 
 @pytest.mark.parametrize(
@@ -67,15 +87,15 @@ def test_a_copier_with_a_lagging_cache_is_never_named_the_author(logged, palette
 
 
 def test_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(stale_copies, "_MAX_OBJECTS", 5)
+    monkeypatch.setattr(stale_copies, "MAX_OBJECTS", 5)
     copies = StaleCopies()
     for number in range(1, 500):
         for name in "busy", f"once-{number}":
-            copies.add(Overwrite(name, "field", "b", "a", number, number - 1))
+            copies.add(event(name, "b", number, number - 1))
 
     assert len(copies._objects) == 5
     assert max(len(values.first_writers) + len(values.put_back) for values in copies._objects.values()) == 64
-    assert copies.authorship("field").count == 498
+    assert copies.copying(FieldKey("things", ".field"), Party("b"), Party("a")).copies == 498
 
 
 def contest(**options):

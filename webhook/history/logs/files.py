@@ -10,8 +10,8 @@ from typing import Any, cast
 
 import webencodings
 
-from webhook.commands.audit.lines import LogSource
 from webhook.errors import UserError
+from webhook.history.logs.lines import LogSource
 from webhook.reporting.audit_format import AuditLine
 
 _CHUNK = 1 << 16

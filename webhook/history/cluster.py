@@ -1,14 +1,14 @@
 """What the cluster remembers: its OwnershipReports and its pods' logs, with no write in both."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from webhook.cluster.reports.format import ReportRow
-from webhook.commands.audit.lines import LogSource
-from webhook.commands.audit.pods import NoLogsError, logs_since, read_pods
-from webhook.commands.audit.writes import PastWrite
-from webhook.commands.report_history import Period, read_reports
+from webhook.history.logs.lines import LogSource
+from webhook.history.logs.pods import NoLogsError, logs_since, read_pods
+from webhook.history.reports import Period, read_reports
+from webhook.history.writes import PastWrite
 from webhook.kube.client import KubeClient
 from webhook.kube.errors import ClusterError
 from webhook.reporting.audit_format import AuditLine
@@ -17,7 +17,7 @@ from webhook.reporting.audit_format import AuditLine
 @dataclass
 class Coverage:
     periods: list[Period] = field(default_factory=list)
-    """Those of which no write is missing, but as the notes say. In order."""
+    """The periods of which no write is missing, except as the notes say. They are in order."""
     notes: list[str] = field(default_factory=list)
     has_reports: bool = False
     from_reports: int = 0
@@ -27,15 +27,16 @@ class Coverage:
 def read_cluster(
     client: KubeClient,
     home: str | None,
-    namespace: str | None,
+    namespaces: Sequence[str],
     lines_of_files: Iterable[AuditLine],
     sources: list[LogSource],
     coverage: Coverage,
 ) -> Iterator[PastWrite]:
-    """Adds to `sources`, and fills in `coverage`. A tenant, who may not read all reports, gets that of `namespace`."""
-    now, reports = time.time(), read_reports(client)
-    if reports.notes and not reports.periods and namespace and "*" not in namespace:
-        reports = read_reports(client, namespace)
+    """Adds to `sources`, and fills in `coverage`. A tenant gets only the reports of `namespaces`."""
+    now = time.time()
+    reports = read_reports(client)
+    if reports.notes and not reports.periods and namespaces and "*" not in "".join(namespaces):
+        reports = read_reports(client, *namespaces)
     coverage.has_reports = bool(reports.periods or next(reports.rows(), None))
     coverage.notes += reports.notes
     try:

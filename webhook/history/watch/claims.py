@@ -24,10 +24,10 @@ class Gone(NamedTuple):
 Claims = dict[Path, frozenset[str]]
 
 
-def handovers(
+def moved_claims(
     old: ManagedFields, new: ManagedFields, before: Claims, after: Claims, gone: dict[Path, Gone]
 ) -> Iterator[tuple[Path, str, str]]:
-    """Each field with its loser and its winner. `gone` holds the object's earlier removals, and is kept up to date."""
+    """Gives each field with its loser and its winner. `gone` has the object's earlier removals, and is updated."""
     paths = before | after
     # Owning a map is not owning its keys, and a map that has lost them all looks like a field.
     maps = {path[:n] for path in (*paths, *gone) for n in range(1, len(path)) if path[n - 1][0] == "f"}
@@ -49,7 +49,7 @@ def handovers(
 def _moves(
     path: Path, was: frozenset[str], now: frozenset[str], remover: str, gone: dict[Path, Gone]
 ) -> list[tuple[str, str]]:
-    """Each is from a manager to another. A removal by someone unknown counts only once the field is put back."""
+    """Gives each loser and winner. A removal by someone unknown counts only once the field is put back."""
     if was and now:
         return [(loser, min(now - was or now)) for loser in sorted(was - now)[:1]]
     if was:
@@ -89,7 +89,7 @@ def _item_ends(path: Path) -> list[int]:
 
 
 def _writer(old: ManagedFields, new: ManagedFields, maps: set[Path]) -> str:
-    """The one manager whose entry shows that it has written."""
+    """Gives the one manager whose entry shows that it has written."""
 
     def has_written(manager_id: ManagerId) -> bool:
         was, now = old.entries.get(manager_id), new.entries[manager_id]

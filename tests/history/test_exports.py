@@ -8,11 +8,11 @@ import yaml
 
 from tests.support.audit_lines import EXPORTS, audit_line
 from tests.support.command import data, run
-from webhook.commands.audit import files, lines, pieces
+from webhook.history.logs import files, lines, pieces
 
 AWKWARD = audit_line('{"a":"\\n"}, ""; é 😀', None)
 TEXTS = [
-    *(Path(__file__).parents[2] / "fixtures" / "audit-schema-1.jsonl").read_text().splitlines(),
+    *(Path(__file__).parents[1] / "fixtures" / "audit-schema-1.jsonl").read_text().splitlines(),
     json.dumps(AWKWARD),
 ]
 CLEAN = "\n".join(TEXTS)

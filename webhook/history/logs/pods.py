@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from webhook.commands.audit.lines import LogSource
 from webhook.errors import UserError
+from webhook.history.logs.lines import LogSource
 from webhook.inputs.times import parse_time
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError, ClusterError

@@ -64,10 +64,11 @@ class ReportHistory:
         return (row for alike in self._rows.values() for row, _ in alike if row.count > 0)
 
 
-def read_reports(client: KubeClient, namespace: str | None = None) -> ReportHistory:
-    """Empty where there are none. With a `namespace` it has no `periods`, which are kept in Fieldkeeper's own."""
+def read_reports(client: KubeClient, *namespaces: str) -> ReportHistory:
+    """It is empty where there are no reports. With `namespaces` it has no `periods`, which Fieldkeeper's own keeps."""
     try:
-        return ReportHistory(client.objects(REPORTS, namespace, limit=50))
+        scopes: Iterable[str | None] = dict.fromkeys(namespaces) or [None]
+        return ReportHistory(report for scope in scopes for report in client.objects(REPORTS, scope, limit=50))
     except ApiError as error:
         history = ReportHistory()
         if error.status == 403:

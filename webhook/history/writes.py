@@ -23,3 +23,9 @@ class PastWrite(Struct, array_like=True, gc=False):
     @property
     def last(self) -> float:
         return self.line.time.timestamp()
+
+    @property
+    def object_id(self) -> str:
+        """The object's name. One that is yet to be generated has the object's uid, or the review's, in its place."""
+        line = self.line
+        return line.object_name if line.name else f"{line.object_name} {line.object_uid or line.uid}"

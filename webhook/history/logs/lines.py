@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from webhook.commands.audit.pieces import MAX_LINE, whole_lines
+from webhook.history.logs.pieces import MAX_LINE, whole_lines
 from webhook.reporting.audit_format import SCHEMA, AuditLine
 
 _LOOK_AHEAD = MAX_LINE // 4

@@ -1,0 +1,161 @@
+"""Pools what the events show: the fights, and each writer's part in each field over all objects.
+
+Nothing is concluded here. Memory grows with the fields and the writers, and not with the objects or the events.
+"""
+
+from collections import Counter, OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from webhook.history.events import Event, FieldKey, Party, party_of
+from webhook.history.fights import Fight, FightKey
+from webhook.history.stale_copies import MAX_OBJECTS, StaleCopies, Step, recently_used
+from webhook.ownership.managers import SHARED
+
+MAX_FIGHTS = 50_000
+_FEW_VALUES = 8
+_MAX_WRITES = 10
+
+
+@dataclass(slots=True)
+class Part:
+    """One writer's part in one field."""
+
+    held: int = 0
+    """On how many objects a policy or the record showed it as the owner, outside any contest."""
+    opened: int = 0
+    """On how many it changed a value that nobody had changed since the install, so that no copy of it was stale."""
+    renewed: int = 0
+    """On how many it wrote a value that it cannot have copied."""
+    overwrote: int = 0
+    """On how many it overwrote another."""
+    again: int = 0
+    """How often it overwrote another on an object where it had done so before, and the value had come back."""
+    sets: int = 0
+    removals: int = 0
+    violations: Counter[Party] = field(default_factory=Counter)
+    """Its overwrites outside any contest, by whose field it was. In a contest it may only take its own value back."""
+    confirmed: int = 0
+    """How many of those were against a confirmed or declared owner."""
+    declared: int = 0
+    writes: set[tuple[str, float]] = field(default_factory=set)
+    """The object and the time of the first few violations. They tell several writes from one with several fields."""
+
+
+@dataclass(slots=True)
+class FieldEvidence:
+    parts: dict[Party, Part] = field(default_factory=dict)
+    _values: set[str] = field(default_factory=set)
+
+    def part(self, party: Party) -> Part:
+        return self.parts.get(party) or self.parts.setdefault(party, Part())
+
+    def own_writes(self, party: Party) -> int:
+        """Counts the signs that the writer sets this field of its own accord, and does not merely copy it."""
+        part = self.parts.get(party) or Part()
+        # Among a few values, one that looks new may be a copy of what came and went between two lines.
+        return part.held + part.opened + (part.renewed if len(self._values) > _FEW_VALUES else 0)
+
+    def note_values(self, event: Event) -> None:
+        if len(self._values) <= _FEW_VALUES:
+            self._values.update(repr(value) for value in event.values if value is not None)
+
+
+class Evidence:
+    def __init__(self, users_behind: Mapping[str, set[str]]) -> None:
+        self.users_behind = users_behind
+        """Who has written under each manager name."""
+        self.fights: dict[FightKey, Fight] = {}
+        self.fields: dict[FieldKey, FieldEvidence] = {}
+        self.managers: dict[Party, set[str]] = {}
+        """The names under which each writer overwrote."""
+        self.copies = StaleCopies()
+        self.left_out = 0
+        """The overwrites that came after MAX_FIGHTS fights, and belong to none of them."""
+        self._counted = OrderedDict[tuple[FieldKey, str], set[object]]()
+
+    def add(self, event: Event) -> None:
+        """Takes each object's events in the order of time."""
+        key = self.key_of(event)
+        if key is None:
+            if not event.is_violation:  # a watch also sees a holder change its own value
+                self.copies.add(event)
+            return
+        if key not in self.fights:
+            if len(self.fights) >= MAX_FIGHTS:
+                self.left_out += event.count
+                return
+            self.fights[key] = Fight(*key)
+        fight = self.fights[key]
+        step = self.copies.add(event)
+        counted = recently_used(self._counted, (event.field, event.object_id), set, MAX_OBJECTS)
+        writer = self._side(event.writer)
+        fight.add(event, writer, on_a_new_object=_is_first(counted, fight), returns=step is Step.BACK)
+        self.managers.setdefault(writer, set()).add(event.writer.manager)
+        pooled = self.fields.get(event.field) or self.fields.setdefault(event.field, FieldEvidence())
+        pooled.note_values(event)
+        _add_overwrite(pooled.part(writer), event, fight.others(writer), step, counted)
+        _add_holders(pooled, event, counted)
+
+    def key_of(self, event: Event) -> FightKey | None:
+        """Says which fight the event belongs to, if any."""
+        if not event.is_overwrite:
+            return None
+        writer = self._side(event.writer)
+        owners = [self._side(party_of(owner)) for owner in event.owners]
+        if event.is_declared:
+            return FightKey(event.field, (writer, *sorted(set(owners) - {writer})), is_declared=True)
+        # A person's hot fix leaves the field with the program that owns it, so that program is the other side.
+        others = sorted((owner for owner in owners if owner != writer), key=lambda o: (not o.user, o.is_person))
+        return FightKey(event.field, tuple(sorted([writer, *others[:1]])))
+
+    def _side(self, party: Party) -> Party:
+        """A manager name stands for a user if it is no library's default, and just one user was seen behind it."""
+        users = self.users_behind.get(party.manager, ())
+        if not party.user and len(users) == 1 and party.manager not in SHARED:
+            return Party(*users)
+        return party.identity
+
+
+def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: Step, counted: set[object]) -> None:
+    writer = event.writer.identity
+    if _is_first(counted, (writer, "overwrote")):
+        part.overwrote += 1
+        part.again += event.count - 1
+    elif step is not Step.NEW:
+        part.again += event.count
+    if event.removes:
+        part.removals += event.count
+    else:
+        part.sets += event.count
+    if step is Step.NEW and _is_first(counted, (writer, "renewed")):
+        part.renewed += 1
+    if not event.is_violation:
+        return
+    if event.basis == "observed" and event.change == "changed" and _is_first(counted, (writer, "opened")):
+        part.opened += 1
+    part.violations[others[0] if others else Party()] += event.count
+    if event.has_confirmed_owners:
+        part.confirmed += event.count
+    if event.is_declared:
+        part.declared += event.count
+    for number in range(min(event.count, _MAX_WRITES - len(part.writes))):
+        part.writes.add((event.object_id, event.time - number))
+
+
+def _add_holders(pooled: FieldEvidence, event: Event, counted: set[object]) -> None:
+    """A presumed owner counts only as the sole one, and only if no earlier event shows how it came by the field."""
+    is_untouched = _is_first(counted, "touched")
+    if not event.is_violation:
+        return
+    for owner in event.owners:
+        is_sure = not owner.presumed or (len(event.owners) == 1 and is_untouched and event.change != "added")
+        if owner.user and is_sure and _is_first(counted, (owner.user, "held")):
+            pooled.part(Party(owner.user)).held += 1
+
+
+def _is_first(counted: set[object], fact: object) -> bool:
+    """Says whether the fact is new for this field of this object, and notes it."""
+    is_new = fact not in counted
+    counted.add(fact)
+    return is_new

@@ -1,0 +1,1 @@
+"""Turns a watch on objects into events. It needs nothing installed in the cluster."""
