@@ -13,8 +13,10 @@ from webhook.cli.kube import kube_options
 from webhook.cli.options import Command
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.output import progress
+from webhook.commands.common.past import PastSources
 from webhook.history.filters import parse_filters
 from webhook.history.store import History, open_history
+from webhook.inputs.times import parse_moment
 from webhook.policy.parse.policy import parse_duration
 
 HistoryReader = Callable[[], AbstractContextManager[History]]
@@ -60,3 +62,24 @@ def history_options(command: Command) -> Command:
         return command(read_history=read_history, **options)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_history)
+
+
+_PAST_OPTIONS = [
+    click.option("--log", "logs", metavar="FILE", multiple=True, help="Take the history from this audit log."),
+    click.option("--cluster", is_flag=True, help="Take it from the cluster's reports and logs. Default with no --log."),
+    click.option("--since", metavar="WHEN", help="Look only at writes after a time, or a duration ago, such as 7d."),
+    click.option("--fieldkeeper-namespace", "home", metavar="NAME", help="Where the pods are. Default: anywhere."),
+]
+
+
+def past_options(command: Command) -> Command:
+    """For a command whose argument `files` holds policies. It gets `sources`, which says where the history is."""
+
+    @functools.wraps(command)
+    def with_past(logs: tuple[str, ...], cluster: bool, since: str | None, home: str | None, **options: Any) -> Any:
+        if "-" in options["files"] and "-" in logs:
+            raise click.UsageError("standard input can hold the policies or a log, not both")
+        start = parse_moment(since, time.time()) if since else 0
+        return command(sources=PastSources(logs, cluster or not logs, home, start), **options)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_PAST_OPTIONS), with_past)
