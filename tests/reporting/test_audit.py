@@ -42,6 +42,7 @@ def test_a_line_has_the_fields_of_schema_1():
         "basis": "observed",
         "old": "old",
         "new": "new",
+        "claimedBy": ["portal"],
     }
     assert found == {
         "schema": 1,
@@ -76,7 +77,7 @@ def test_values_are_shown_as_asked_and_of_a_secret_only_a_labels(resource, value
     assert "".join(each["path"][-1] for each in violations if each.keys() & {"old", "new"}) == shown
 
 
-@pytest.mark.parametrize("fixture", ["audit-schema-1.jsonl", "audit-schema-1-of-0.2.jsonl"])
+@pytest.mark.parametrize("fixture", [f"audit-schema-1{each}.jsonl" for each in ("", "-of-0.2", "-of-0.3")])
 def test_released_lines_are_written_again_byte_for_byte(fixture):
     released = (Path(__file__).parents[1] / "fixtures" / fixture).read_bytes().splitlines()
     assert [msgspec.json.encode(msgspec.json.decode(each, type=AuditLine)) for each in released] == released

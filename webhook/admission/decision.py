@@ -12,6 +12,7 @@ from webhook.admission.secrecy import shown
 from webhook.fields.jsonpatch import Operation
 from webhook.fields.paths import ANNOTATIONS, LABELS, Path, dotted
 from webhook.fields.values import MISSING
+from webhook.ownership.entries import names
 from webhook.ownership.owners import Owner
 from webhook.policy.model import Policy, Resource
 from webhook.policy.steps import Basis
@@ -37,6 +38,8 @@ class Violation(Struct, gc=False):
     """The rule's."""
     reason: str = ""
     """The exemption's, if the outcome is EXEMPTED."""
+    claimed_by: tuple[str, ...] = ()
+    """The managers that claimed the old value. A part of a split value has no claims of its own."""
 
     @property
     def is_label_or_annotation(self) -> bool:
@@ -55,7 +58,8 @@ def violations_of(
             note = notes.get(field.claimed) or field.claimed.note or change.note or _NOTES.get(decisive.basis, "")
             what = decisive.policy.name, field.outcome, path, dotted(path), change.verb
             texts = note, decisive.rule.message if decisive.rule else "", decisive.reason
-            found.append(Violation(*what, decisive.owners, decisive.reported_basis, old, new, *texts))
+            claimed_by = () if field.whole else names(change.before)
+            found.append(Violation(*what, decisive.owners, decisive.reported_basis, old, new, *texts, claimed_by))
     return found
 
 

@@ -66,6 +66,8 @@ class Event(Struct, kw_only=True, gc=False):
     """NAMESPACE/NAME, or NAME. The name is empty while the API server has yet to generate it."""
     object_id: str
     """The same as `object`, except that it tells objects with generated names apart."""
+    object_uid: str = ""
+    """A report keeps none."""
     namespace: str = ""
     """It is empty for an object that is in no namespace. A Namespace may have its own name here."""
     path: str
@@ -73,6 +75,8 @@ class Event(Struct, kw_only=True, gc=False):
     writer: Party
     owners: tuple[AuditOwner, ...] = ()
     """Who held the field, the latest writer first. Of a contested field, only the sides that were overwritten."""
+    claimed_by: tuple[str, ...] = ()
+    """The managers that claimed the old value, if the source tells."""
     change: str = "changed"
     values: tuple[Any, Any] | tuple[()] = ()
     """The old and the new value, if they are known. None stands for a field that is not there."""
@@ -151,10 +155,12 @@ def events_of(write: PastWrite) -> Iterator[Event]:
             resource=line.resource,
             object=line.object_name,
             object_id=write.object_id,
+            object_uid=line.object_uid,
             namespace=line.namespace or "",
             path=violation.path,
             writer=Party(line.user, line.manager or ""),
             owners=overwritten(violation, line),
+            claimed_by=violation.claimed_by or (),
             change=violation.change,
             values=violation.values,
             decision=decision_of(violation, line),

@@ -89,6 +89,7 @@ def _violation(violation: Violation, values: Values) -> AuditViolation:
         note=violation.note or UNSET,
         message=violation.message or UNSET,
         reason=violation.reason or UNSET,
+        claimed_by=violation.claimed_by or UNSET,
     )
     asked = values == "all" or (values == "labels" and violation.is_label_or_annotation)
     if asked and not (violation.old is MISSING and violation.new is MISSING):  # as both are for a Secret

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from webhook.policy.model import NAMESPACES
 
@@ -40,6 +40,8 @@ class AuditViolation(Struct, kw_only=True, gc=False):
     """The message of the rule that covers the field."""
     reason: str | UnsetType = UNSET
     """The reason of the exemption that let the write through."""
+    claimed_by: tuple[str, ...] | UnsetType | None = field(default=UNSET, name="claimedBy")
+    """The managers that claimed the old value. It shows whether an owner wrote the field since the line before."""
 
     @property
     def values(self) -> tuple[Any, Any] | tuple[()]:
