@@ -3,6 +3,7 @@
 import base64
 import datetime
 import json
+import os
 import ssl
 import subprocess
 import threading
@@ -95,6 +96,25 @@ def test_impersonation_that_cannot_be_sent_is_an_error_and_not_ignored(kubeconfi
         connect(kubeconfig(entry))
 
 
+@pytest.mark.parametrize("text", ["", "\n", "\ufeff# Written by the installer\r\n---\r\n"])
+def test_an_empty_file_among_the_kubeconfigs_is_passed_over(kubeconfig, tmp_path, monkeypatch, text):
+    empty = tmp_path / "empty"
+    empty.write_text(text)
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join([str(empty), kubeconfig(), str(empty)]))
+
+    assert connect().get(NAMESPACES, "default")["metadata"]["name"] == "default"
+    with pytest.raises(UserError, match="empty is empty; name one"):
+        connect(str(empty))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_kubeconfig_in_another_encoding_is_called_so(tmp_path, encoding):
+    (tmp_path / "config").write_text("current-context: zoë", encoding)
+
+    with pytest.raises(UserError, match="it is not UTF-8 text"):
+        connect(str(tmp_path / "config"))
+
+
 class Proxy(Relay):
     """Speaks HTTP CONNECT or SOCKS 5, notes what it is asked for, and always connects to the test's own cluster."""
 
@@ -148,7 +168,26 @@ def test_the_environment_s_proxy_is_not_used_for_loopback(cluster, kubeconfig, p
 
 @pytest.mark.parametrize(
     ("host", "no_proxy", "proxied"),
-    [("[::1]", "", False), ("192.0.2.1", "192.0.2.0/24", False), (PRIVATE, "a,.invalid", False), (PRIVATE, "a", True)],
+    [
+        ("[::1]", "", False),
+        ("192.0.2.1", "192.0.2.0/24", False),
+        ("192.0.2.1", "192.0.2.9/24", False),
+        ("192.0.2.1", "192.0.2.1:443", False),
+        ("192.0.2.1:6443", "192.0.2.1:443", True),
+        ("192.0.2.1", "2.1,192.0.3.0/24,2001:db8::/32,a/b", True),
+        ("[2001:db8::1]", "2001:DB8:0::1", False),
+        ("[2001:db8::1]:6443", "[2001:db8::1]:6443", False),
+        ("[2001:db8::1]", "[2001:db8::1]:6443", True),
+        (PRIVATE, "a, .invalid", False),
+        (PRIVATE, "a,*", False),
+        (PRIVATE, "*.invalid", False),
+        (PRIVATE, "INVALID", False),
+        (PRIVATE, f"{PRIVATE}:443", False),
+        (f"{PRIVATE}:6443", "*.invalid:6443", False),
+        (f"{PRIVATE}:6443", f"{PRIVATE}:443", True),
+        (PRIVATE, f".{PRIVATE},*.{PRIVATE}", True),
+        (PRIVATE, "valid,*valid,cluster.*,:443,,", True),
+    ],
 )
 def test_no_proxy_is_read_as_by_kubectl(monkeypatch, host, no_proxy, proxied):
     """Only the choice is checked: nothing connects."""

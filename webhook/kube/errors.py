@@ -13,6 +13,10 @@ class UnreachableError(ClusterError):
     """No answer came."""
 
 
+class CredentialError(ClusterError):
+    """The credential plugin gave nothing to log in with."""
+
+
 class ApiError(ClusterError):
     """The API server refused. `status` is the HTTP code, and `reason` the server's own words."""
 
@@ -36,4 +40,6 @@ def _fix(status: int, reason: str) -> str:
 
 def ends_a_sweep(error: ClusterError) -> bool:
     """One refusal does not stop work on many objects. Lost credentials or a lost cluster do."""
-    return isinstance(error, UnreachableError) or (isinstance(error, ApiError) and error.status == 401)
+    return isinstance(error, UnreachableError | CredentialError) or (
+        isinstance(error, ApiError) and error.status == 401
+    )

@@ -1,6 +1,5 @@
 """Connections to the API server, with kubectl's choice of proxy and its checks of a certificate."""
 
-import ipaddress
 import os
 import ssl
 from typing import Any
@@ -8,11 +7,11 @@ from urllib.parse import unquote
 
 import urllib3
 from kubernetes.client import Configuration
-from kubernetes.client.rest import should_bypass_proxies
 from urllib3.contrib.socks import SOCKSProxyManager
 from urllib3.util import Url, create_urllib3_context, parse_url
 
 from webhook.errors import UserError
+from webhook.kube.no_proxy import is_direct
 
 _POOL_SIZE = 16
 """Watches hold a connection each, and a full pool would discard the others with a warning."""
@@ -56,22 +55,15 @@ def _tls_options(configuration: Configuration) -> dict[str, Any]:
 
 
 def _environment_s_proxy(server: str) -> tuple[str, str]:
-    """Its URL, and the variable that gives it."""
+    """Returns the URL of the proxy for this server, and the variable that gives it. Both are empty if there is none."""
     url = parse_url(server)
-    if _is_loopback(url.host or "") or should_bypass_proxies(server, _variable("NO_PROXY")[0]):
+    if is_direct(url, _variable("NO_PROXY")[0]):
         return "", ""
     return _variable(f"{url.scheme}_PROXY".upper())
 
 
 def _variable(name: str) -> tuple[str, str]:
     return next(((os.environ[each], f"${each}") for each in (name, name.lower()) if os.environ.get(each)), ("", ""))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _parsed(text: str, source: str) -> Url:
