@@ -165,3 +165,45 @@ def test_owners_shows_a_kept_hot_fix_as_the_fixer_s_alone(cluster, serve, data, 
 
     assert [each["user"] for each in field["owners"]] == ["alice"]
     assert field["notes"] == ["a hot fix, kept until it is released"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ({"rules": [{"labels": ["*"], "owners": [{"user": PORTAL}]}]}, f"is only for {PORTAL}"),
+        ({"rules": [{"labels": ["*"], "owners": [{"user": GITOPS}]}]}, f"is only for {GITOPS}"),
+        ({"rules": [{"labels": ["*"], "readOnly": True}]}, "is read-only"),
+        ({"rules": [{"labels": ["*"]}, {"labels": ["example/*"], "shared": True}]}, "anyone may write"),
+        ({"rules": [{"labels": ["*"]}], "record": False}, "no record is kept"),
+        ({"rules": [{"annotations": ["*"]}]}, "no policy covers"),
+    ],
+)
+def test_an_assignment_that_can_have_no_effect_fails_and_writes_nothing(cluster, run, name, saved, spec, said):
+    path = create_namespace(cluster, "portal", name, tier="gold")
+    before = cluster.admin.get(path).check()
+
+    result = run("assign", f"ns/{name}", TIER, "--to", GITOPS, "--policy", saved(policy("p", **spec)), code=1)
+
+    assert "not assigned, since it would have no effect" in result.stderr
+    assert said in result.stderr
+    assert cluster.admin.get(path).check() == before
+
+
+def test_a_stricter_policy_that_bars_the_new_owner_fails_it_too(cluster, run, name, saved):
+    create_namespace(cluster, "portal", name, tier="gold")
+    declaring = policy("declaring", action="Strip", rules=[{"labels": ["example/*"], "owners": [{"user": PORTAL}]}])
+    options = "--policy", saved(LABELS, declaring)
+
+    assert "by policy declaring" in run("assign", f"ns/{name}", TIER, "--to", GITOPS, *options, code=1).stderr
+    run("assign", f"ns/{name}", TIER, "--to", PORTAL, *options)
+
+
+def test_a_wide_path_assigns_what_it_can_and_names_the_rest(cluster, run, name, saved):
+    create_namespace(cluster, "portal", name, tier="gold", team="a")
+    mixed = policy("mixed", rules=[{"labels": ["*"]}, {"labels": ["example/*"], "owners": [{"user": PORTAL}]}])
+
+    result = run("assign", f"ns/{name}", "/metadata/labels", "--to", GITOPS, "--policy", saved(mixed))
+
+    assert ".metadata.labels.team" in result.stdout
+    assert TIER not in result.stdout
+    assert f"left as it is: by policy mixed, {TIER} is only for {PORTAL}" in result.stderr

@@ -1,6 +1,7 @@
 """`assign`: makes one user the sole owner of fields, and keeps their values."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from webhook.admission.write import ASSIGN_MANAGER
 from webhook.commands.common.accounts import Accounts
+from webhook.commands.common.exact_paths import exact_paths
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import warn
@@ -18,28 +20,13 @@ from webhook.errors import UserError
 from webhook.fields.paths import dotted
 from webhook.kube.errors import ClusterError
 from webhook.ownership.managers import AUTOSCALER
+from webhook.ownership.owners import Grade, Owner, Ownership
 from webhook.ownership.record import field_id
-from webhook.policy.model import SERVICE_ACCOUNT, account_of, user_name
-from webhook.policy.parse.reader import Field
-from webhook.policy.parse.subjects import read_subject
-from webhook.survey.fields import Owned, recorded
+from webhook.policy.model import Policy, Rule, account_of
+from webhook.survey.fields import Owned, recorded, writer_as
 from webhook.survey.record_requests import assigned, is_assigned
 
-
-def one_user(spelling: str) -> str:
-    """Returns the user that --to names. It is checked closely, since a slip would lock the rightful writer out."""
-    user = user_name(spelling)
-    if "*" in user or user.startswith("group:"):
-        raise UserError(
-            "--to takes one user, not a glob or a group; for several, use `owners` or `teams` in the policy"
-        )
-    subject = Field({"user": user})
-    read_subject(subject)
-    if subject.problems:
-        raise UserError(f"--to: {subject.problems[0].message}")
-    if user != user.strip() or not user.isprintable() or (user.startswith(SERVICE_ACCOUNT) and user.count(":") != 3):
-        raise UserError(f'--to: "{user}" is not a user; write its name, or a service account as NAMESPACE/NAME')
-    return user
+_FUTILE = "not assigned, since it would have no effect"
 
 
 def assign(request: TransferRequest, user: str, output: str) -> None:
@@ -58,10 +45,36 @@ class _Assignment(Transfer):
         self._user = user
         wanted = self.wanted(lambda each: each.ownership.owners)
         # The webhook records only what a policy covers. If no known policy covers any, all are tried.
-        covered = [each.path for each in wanted if any(policy.record for policy in each.rules)]
-        kept = {path[:depth] for path in covered for depth in range(1, len(path) + 1)}
-        self._uncovered = [each for each in wanted if kept and each.path not in kept]
+        covered = [each for each in wanted if each.rules]
+        self._futile = {each.path: why for each in covered if (why := self._why_futile(each))}
+        effective = [each.path for each in covered if each.path not in self._futile]
+        kept = {path[:depth] for path in effective for depth in range(1, len(path) + 1)}
+        self._uncovered = [each for each in wanted if kept and not each.rules and each.path not in kept]
+        self._fail_if_futile(wanted, has_any_effect=bool(effective))
         self.fields = [each for each in wanted if (not kept or each.path in kept) and not is_assigned(each, user)]
+
+    def _why_futile(self, field: Owned) -> str | None:
+        """Returns the reason that the policies would take no notice of the assignment, if there is one."""
+        path = self.shown(field)
+        reasons = [_why_unheeded(policy, rule, path) for policy, rule in field.rules.items()]
+        if all(reasons):
+            return reasons[0]
+        given = replace(field, ownership=Ownership((Owner(self._user, "", grade=Grade.ASSIGNED),)))
+        answer = given.ask(writer_as(self._user, ""), self.request.lookup.policies, time.time())
+        # A declared group may hold the user, and only the API server knows of that.
+        if answer.is_stopped and (decisive := answer.decisive) and decisive.rule and not _names_a_group(decisive.rule):
+            return _why_unheeded(decisive.policy, decisive.rule, path)
+        return None
+
+    def _fail_if_futile(self, wanted: Sequence[Owned], *, has_any_effect: bool) -> None:
+        """A path that covers many fields may cover some that cannot be assigned. Those get only a warning."""
+        patterns = self.request.patterns
+        for path, why in self._futile.items():
+            if not has_any_effect or any(path in exact_paths(pattern) for pattern in patterns):
+                raise UserError(f"{_FUTILE}: {why}")
+        if wanted and self.request.lookup.policies and not self.found.guess and not has_any_effect:
+            fix = "to prepare for a policy that is not applied yet, give --policy"
+            raise UserError(f"{_FUTILE}: no policy covers {self.shown(wanted[0])}; {fix}")
 
     def taken(self) -> list[TakenField]:
         return [TakenField(self.shown(each), each.ownership.owners) for each in self.fields]
@@ -91,18 +104,31 @@ class _Assignment(Transfer):
         return f"check that a policy in force covers it and keeps a record, and {WHO_MAY}"
 
     def warnings(self) -> Iterator[str]:
-        yield from super().warnings()
+        yield from (f"left as it is: {why}" for why in self._futile.values())
         if self._uncovered:
             yield f"what no policy covers is left as it is, such as {self.shown(self._uncovered[0])}"
-        for each in self.fields:
-            yield from (
-                f"by policy {p.name}, anyone may write {self.shown(each)}" for p, r in each.rules.items() if r.shared
-            )
         owners = [owner for each in self.fields for owner in each.ownership.owners]
         if any(owner.manager == self._user != owner.user for owner in owners):
             yield f"{self._user} is the name of a manager here, but --to takes a user or NAMESPACE/ACCOUNT"
         if not self.policies and not self.found.guess and any(map(_may_have_parts, self.fields)):
             yield "no policy is known for it, so the parts of a split value keep their owners; if any, give --policy"
+
+
+def _why_unheeded(policy: Policy, rule: Rule, path: str) -> str | None:
+    """Returns None if the policy decides this field by its record."""
+    if rule.owners:
+        terms = f"{path} is only for {', '.join(map(str, rule.owners))}"
+    elif rule.read_only or rule.shared:
+        terms = f"{path} is read-only" if rule.read_only else f"anyone may write {path}"
+    elif not policy.record:
+        terms = f"no record is kept of {path}"
+    else:
+        return None
+    return f"by policy {policy.name}, {terms}; to change that, edit the policy"
+
+
+def _names_a_group(rule: Rule) -> bool:
+    return any(subject.is_group for subject in rule.owners)
 
 
 def _may_have_parts(field: Owned) -> bool:

@@ -1,5 +1,6 @@
 """`release`: frees fields from their owners, and keeps their values."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -57,6 +58,13 @@ class _Release(Transfer):
     def managed_fields(self, marked: bool) -> Any:
         ids = sorted(self._ids | {field_id(MARKER)} if marked else self._ids)
         return released(self.stored.resource, self.stored.data, self.fields, ids)
+
+    def warnings(self) -> Iterator[str]:
+        for each in self.found.fields:
+            for policy, rule in each.rules.items():
+                if rule.owners or rule.read_only:
+                    terms = "is read-only" if rule.read_only else f"is only for {', '.join(map(str, rule.owners))}"
+                    yield f"by policy {policy.name}, {self.shown(each)} {terms}; to change that, edit the policy"
 
     def verify(self, after: Stored) -> None:
         whole = dotted(self.guessed[0].whole or ()) if self.guessed else ""

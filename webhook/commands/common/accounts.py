@@ -1,14 +1,17 @@
-"""Which of the service accounts that policies and records name do not exist."""
+"""The users that policies, records and flags name: whether each is spelt right, and whether it exists."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from webhook.errors import UserError
 from webhook.fields import globs
 from webhook.kube.client import KubeClient
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.kube.resources import NAMESPACES, SERVICE_ACCOUNTS
-from webhook.policy.model import SERVICE_ACCOUNT, account_of
+from webhook.policy.model import SERVICE_ACCOUNT, account_of, user_name
+from webhook.policy.parse.reader import Field
+from webhook.policy.parse.subjects import read_subject
 
 
 @dataclass
@@ -63,3 +66,17 @@ class Accounts:
                     raise
                 self._listed[namespace] = None
         return self._listed[namespace]
+
+
+def one_user(spelling: str, flag: str) -> str:
+    """Returns the one user that a flag names. It is checked closely, since a slip can lock the rightful writer out."""
+    user = user_name(spelling)
+    if "*" in user or user.startswith("group:"):
+        raise UserError(f"{flag} takes one user, not a glob or a group; a policy's `owners` and `teams` name several")
+    subject = Field({"user": user})
+    read_subject(subject)
+    if subject.problems:
+        raise UserError(f"{flag}: {subject.problems[0].message}")
+    if user != user.strip() or not user.isprintable() or (user.startswith(SERVICE_ACCOUNT) and user.count(":") != 3):
+        raise UserError(f'{flag}: "{user}" is not a user; write its name, or a service account as NAMESPACE/NAME')
+    return user

@@ -33,6 +33,8 @@ def _elements(step: Step) -> list[str]:
 
 
 def _readings(text: str) -> list[Any]:
-    with suppress(ValueError):
-        return [json.loads(text), text]
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, int | float):  # a boolean is one too
+            return [value, text]
     return [text]

@@ -11,9 +11,11 @@ from webhook.commands.common.objects import Stored
 from webhook.commands.common.output import Cell, Coloured, trimmed_table
 from webhook.commands.common.values import ABSENT, brief, shown_path, shown_value
 from webhook.fields.changes import FieldKind
+from webhook.fields.values import MISSING
 from webhook.ownership.entries import NOBODY, Entry
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 from webhook.survey.fields import Owned
+from webhook.text import timestamp
 
 UNKNOWN = "<unknown>"
 
@@ -48,7 +50,8 @@ class Attribution(Struct, kw_only=True, rename="camel"):
 
 class FieldRow(Attribution):
     path: str
-    value: Any
+    value: Any = UNSET
+    """It is unset for a field that the object lacks."""
     kind: str | UnsetType = UNSET
     """It is set only for a list item and for a split value."""
     part_of: str | UnsetType = UNSET
@@ -57,7 +60,7 @@ class FieldRow(Attribution):
 def field_row(stored: Stored, field: Owned) -> FieldRow:
     return FieldRow(
         path=shown_path(stored.resource, field.path, field.whole),
-        value=shown_value(stored.resource, field.path, field.value),
+        value=UNSET if field.value is MISSING else shown_value(stored.resource, field.path, field.value),
         kind=UNSET if field.kind is FieldKind.LEAF else field.kind.value,
         part_of=UNSET if field.whole is None else shown_path(stored.resource, field.whole),
         **asdict(attribution(stored, field)),
@@ -96,8 +99,12 @@ def named(owners: Iterable[Owner]) -> str:
 
 
 def print_fields(rows: Sequence[FieldRow], value_width: int) -> None:
-    lines = [[row.path, "" if row.kind == "item" else brief(row.value, value_width), *who(row)] for row in rows]
+    lines = [[row.path, "" if row.kind == "item" else _brief(row.value, value_width), *who(row)] for row in rows]
     trimmed_table(["FIELD", "VALUE", *WHO], lines)
+
+
+def _brief(value: Any, width: int) -> str:
+    return ABSENT if value is UNSET else brief(value, width)
 
 
 WHO = ("MANAGER", "USER", "GRADE", "TIME", "POLICY", "NOTE")
@@ -137,7 +144,9 @@ def _notes(stored: Stored, field: Owned, ownership: Ownership) -> Iterable[str]:
         yield "a part"
     if field.note:
         yield field.note
-    if is_changed_unseen(field):
+    if ownership.removed_at:
+        yield f"removed at {timestamp(ownership.removed_at)}; for now only its owners may put it back"
+    elif is_changed_unseen(field):
         recorded = named(owner for owner in ownership.owners if owner.user)
         yield "changed unseen" + (f"; the recorded owner is {recorded}" if recorded else "")
     elif ownership.contested:

@@ -8,8 +8,10 @@ from typing import Any
 from webhook.commands.common.kinds import resource_of, served_as
 from webhook.commands.common.output import warn
 from webhook.errors import UserError
+from webhook.history.events import Event
 from webhook.inputs.documents import Document, find_files, read_documents
 from webhook.inputs.manifests import Object, manifest_in
+from webhook.inputs.times import parse_time
 from webhook.kube.resources import ApiResource
 from webhook.policy.catalog import NamespaceLabels, PolicySet
 from webhook.policy.model import Policy, Resource
@@ -47,6 +49,13 @@ class Stored:
     def __str__(self) -> str:
         return f"{self.served}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")
 
+    def is_subject_of(self, event: Event) -> bool:
+        """Whether an event that names this object is about it, and not about another that had its name."""
+        if event.object_uid and self.metadata.get("uid"):
+            return bool(event.object_uid == self.metadata["uid"])
+        created = self.metadata.get("creationTimestamp")
+        return not created or parse_time(created) <= event.time
+
     def identity(self) -> dict[str, str]:
         """Returns the keys that name the object in JSON and YAML output."""
         return {"resource": str(self.served), "namespace": self.namespace, "name": self.name}
@@ -56,6 +65,8 @@ class Stored:
 class PolicyLookup:
     policies: PolicySet
     namespace_labels: NamespaceLabels | None = None
+    is_installed: bool = False
+    """Whether any of the policies is the cluster's own."""
 
     def matching(self, stored: Stored) -> tuple[Policy, ...]:
         if not self.policies:

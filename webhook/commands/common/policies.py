@@ -34,6 +34,7 @@ def policy_lookup(
     return PolicyLookup(
         PolicySet(policies.values(), (*installed.control_plane, *given.control_plane), own),
         namespace_labels(kube.client),
+        is_installed=bool(installed),
     )
 
 

@@ -70,6 +70,10 @@ class Transfer(ABC):
     def verify(self, after: Stored) -> None:
         """Raises ClusterError if the API server took the write, but it had no effect."""
 
+    @abstractmethod
+    def warnings(self) -> Iterator[str]:
+        """Yields what the user should know of the fields, though the transfer succeeds."""
+
     @property
     def exists(self) -> bool:
         """Whether the paths name any field of this object."""
@@ -91,13 +95,6 @@ class Transfer(ABC):
         others = [each.path for each in self.found.fields if holders(each) and not self.request.wants(holders(each))]
         spared = {path[:depth] for path in others for depth in range(1, len(path))}
         return [each for each in self.found.fields if self.request.wants(holders(each)) and each.path not in spared]
-
-    def warnings(self) -> Iterator[str]:
-        for each in self.found.fields:
-            for policy, rule in each.rules.items():
-                if rule.owners or rule.read_only:
-                    terms = "is read-only" if rule.read_only else f"is only for {', '.join(map(str, rule.owners))}"
-                    yield f"by policy {policy.name}, {self.shown(each)} {terms}; to change that, edit the policy"
 
     def write(self, *, dry_run: bool) -> None:
         stored = self.stored
