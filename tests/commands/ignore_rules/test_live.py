@@ -57,6 +57,27 @@ def test_argo_cd_ignores_exactly_the_fields_that_it_would_be_refused(cluster, ru
     assert sync(cluster, web, ignoring(rule, deployment())).ok
 
 
+def test_under_deny_argo_cd_gets_the_names_of_controllers_and_never_of_kubectl(
+    cluster, run, data, saved, web, namespace
+):
+    hand_over(cluster, run, web, namespace)
+
+    def settings(guard):
+        return data("ignore-rules", "--for", "argocd", "-n", namespace, "--policy", saved(guard), *AGENT)
+
+    def managers(found):
+        return [rule.get("managedFieldsManagers") for rule in found["spec"]["ignoreDifferences"]]
+
+    assert managers(settings(GUARD | {"spec": GUARD["spec"] | {"action": "Strip"}})) == [None]
+    by_controllers = settings(GUARD)
+    assert (managers(by_controllers), "metadata" in by_controllers) == ([["operator"]], False)
+
+    cluster.client("alice", "kubectl-label").patch(web, labelled(incident="7")).check()
+    by_a_person = settings(GUARD)
+    assert managers(by_a_person) == [["operator"]]
+    assert list(by_a_person["metadata"]["annotations"].values()) == ["ServerSideDiff=false"]
+
+
 @pytest.mark.parametrize("tool", ["flux", "fleet"])
 def test_a_tool_with_pointers_alone_says_which_field_it_cannot_name(cluster, run, saved, web, namespace, tool):
     hand_over(cluster, run, web, namespace)

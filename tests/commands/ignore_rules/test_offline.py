@@ -20,9 +20,9 @@ REPLICAS = {"paths": ["/spec/replicas"], **THEIRS}
 def settings(tmp_path):
     """The settings and the warnings for one policy, with no cluster."""
 
-    def run(tool, *options, resource="deployments.apps", rules=(REPLICAS,), **spec):
+    def run(tool, *options, resource="deployments.apps", rules=(REPLICAS,), action="Strip", **spec):
         file = tmp_path / "policy.json"
-        file.write_text(json.dumps(policy("p", resource, action="Strip", rules=rules, **spec)))
+        file.write_text(json.dumps(policy("p", resource, action=action, rules=rules, **spec)))
         command = ["ignore-rules", "--for", tool, "--policy", str(file), *map(str, options)]
         result = CliRunner().invoke(main, command, catch_exceptions=False)
         assert result.exit_code == 0, result.output
@@ -126,6 +126,38 @@ def test_what_cannot_be_expressed_is_said_and_not_widened(settings, tool, spec, 
 
     assert "kind" not in str(found)
     assert re.search(f"left out: .*{said}", warnings)
+
+
+@pytest.mark.parametrize(
+    ("shared", "owned", "is_listed"),
+    [
+        ("cost/*", "team/*", True),
+        ("*/cost", "*/team", True),
+        ("cost/*.a", "cost/*.b", True),
+        ("team/a*", "team/*", False),
+        ("*/the-cost", "team/*", False),
+    ],
+)
+def test_a_shared_glob_is_an_exception_only_to_a_glob_that_it_overlaps(settings, shared, owned, is_listed):
+    rules = [{"labels": [shared], "shared": True}, {"labels": [owned], **THEIRS}]
+
+    found = settings("argocd", rules=rules)
+
+    assert (bool(argo_rules(found)), "rule 1 makes an exception" in found[1]) == (is_listed, not is_listed)
+
+
+def test_a_declared_field_under_deny_turns_argo_cd_s_server_side_diff_off(settings):
+    """Git may have the field while an object lacks it, and then no manager's name takes it out of the dry run."""
+    found, warnings = settings("argocd", action="Deny")
+
+    assert found["metadata"] == {"annotations": {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}}
+    assert "turns server-side diff off" in warnings
+    assert "metadata" not in settings("argocd", action="Deny", exempt=[ARGO])[0]
+
+
+def test_flux_is_told_that_its_rules_do_not_get_past_deny(settings):
+    assert "do not get Flux past Deny" in settings("flux", action="Deny")[1]
+    assert "Deny" not in settings("flux")[1]
 
 
 def test_a_rule_for_every_namespace_says_where_it_reaches_beyond_the_policy(settings):

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from itertools import product
 
 from webhook.commands.common.kinds import resource_of
+from webhook.commands.ignore_rules.aims import Aim
 from webhook.commands.ignore_rules.identity import ToolIdentity
 from webhook.commands.ignore_rules.paths import InexpressibleError
-from webhook.commands.ignore_rules.tools import Aim, Tool
+from webhook.commands.ignore_rules.tools import Tool
 from webhook.fields import globs
 from webhook.fields.patterns import Anything, ItemEqual, ItemWith, Key, KeyGlob, Pattern, Step, specificity
 from webhook.kube.resources import ApiResource
 from webhook.policy.model import NAMESPACES, Match, Policy, Rule
+from webhook.routing.cel import may_overlap
 
 
 def barred(policy: Policy, identity: ToolIdentity) -> Iterator[tuple[Rule, Pattern]]:
@@ -65,10 +67,7 @@ def _may_meet(a: Step, b: Step) -> bool:
         case (Key(name), KeyGlob(glob)) | (KeyGlob(glob), Key(name)):
             return globs.matches(glob, name)
         case KeyGlob(one), KeyGlob(two):
-            starts, ends = (one.split("*")[0], two.split("*")[0]), (one.split("*")[-1], two.split("*")[-1])
-            return max(starts, key=len).startswith(min(starts, key=len)) and max(ends, key=len).endswith(
-                min(ends, key=len)
-            )
+            return may_overlap(one, two)
         case ItemWith(mine), ItemWith(theirs):
             return all(dict(theirs).get(key, text) == text for key, text in mine)
         case (Key(), Key()) | (ItemEqual(), ItemEqual()):

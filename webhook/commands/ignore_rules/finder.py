@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from webhook.commands.common.field_rows import named
 from webhook.commands.common.kinds import resource_of
@@ -10,16 +10,19 @@ from webhook.commands.common.named_fields import overlaps
 from webhook.commands.common.objects import PolicyLookup, Stored
 from webhook.commands.common.values import shown_path
 from webhook.commands.ignore_rules import declared
+from webhook.commands.ignore_rules.aims import Aim
 from webhook.commands.ignore_rules.identity import ToolIdentity
 from webhook.commands.ignore_rules.paths import InexpressibleError, pattern_of, position
-from webhook.commands.ignore_rules.tools import Aim, Tool
+from webhook.commands.ignore_rules.refusals import Refusals
+from webhook.commands.ignore_rules.tools import Tool
 from webhook.fields import globs
 from webhook.fields.paths import Path
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import spell
 from webhook.kube.resources import ApiResource
 from webhook.policy.catalog import KUBE_SYSTEM, names_kube_system
-from webhook.policy.model import NAMESPACES, Policy, Rule
+from webhook.policy.model import NAMESPACES, Action, Policy, Rule
+from webhook.policy.steps import PolicyDecision
 from webhook.survey.fields import Owned, survey
 from webhook.text import counted
 
@@ -30,6 +33,7 @@ class _Ignored:
     """For each set of objects, the fields to ignore, each with its owner."""
     left_out: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     """The objects on which a field is left out, by that field and the cause."""
+    refusals: Refusals = field(default_factory=Refusals)
 
 
 @dataclass
@@ -73,7 +77,11 @@ class ForeignFields:
         fields = survey(stored.resource, stored.data, policies)
         items = {f.path: f.value for f in fields}
         strings = {f.path for f in fields if isinstance(f.value, str)}
-        for owned, whose in self._foreign(fields):
+        violations = {each.path: self._identity.refusal(each) for each in fields}
+        for each in fields:
+            if (violation := violations[each.path]) and violation.action is Action.DENY:
+                found.refusals.add(aim, each, self._identity.managers)
+        for owned, whose in _foreign(fields, violations):
             if any(len(pattern) <= len(owned.path) and overlaps(pattern, owned.path, items) for pattern in said):
                 continue
             try:
@@ -96,6 +104,14 @@ class ForeignFields:
             rules.setdefault(aim, {}).update(patterns)
         return rules
 
+    def refusals(self) -> Refusals:
+        """A declared field is refused even on an object that lacks it, where no manager claims it."""
+        found = self._ignored.refusals
+        for policy, _ in self._declared:
+            if policy.action is Action.DENY and any(declared.barred(policy, self._identity)):
+                return replace(found, has_others=True)
+        return found
+
     def notes(self, *, read_objects: bool) -> Iterator[str]:
         title = self._tool.title
         for (policy, served), each in self._declared.items():
@@ -111,6 +127,7 @@ class ForeignFields:
         for (path, cause), objects in self._ignored.left_out.items():
             more = f" and {len(objects) - 1:,} more" if objects[1:] else ""
             yield f"left out: {title} cannot express {path} of {objects[0]}{more}: {cause}"
+        yield from self._tool.under_deny(self.refusals())
         if self._objects[False] and self._objects[True]:
             yield f"passed over {counted(self._objects[False], 'object')} that {title} does not seem to deploy"
         elif self._found[False].rules:
@@ -141,21 +158,21 @@ class ForeignFields:
             each.doubts.append(f"by policy {policy.name}, whoever set {', '.join(map(spell, observed))} owns it")
         return each
 
-    def _foreign(self, fields: list[Owned]) -> Iterator[tuple[Owned, str]]:
-        """The outermost fields of which nothing is the tool's to write."""
-        refusals = {each.path: self._identity.refusal(each) for each in fields}
-        # What nobody claims, such as a default, goes with the item that holds it.
-        writable = [f.path for f in fields if not refusals[f.path] and (f.ownership.owners or f.whole is not None)]
-        mixed = {path[:depth] for path in writable for depth in range(1, len(path))}
-        # The owner of a split value as a whole has no say over the parts that the tool adds.
-        mixed.update(each.whole for each in fields if each.whole is not None)
-        last: Path | None = None
-        for each in fields:
-            refusal = refusals[each.path]
-            is_within = last is not None and each.path[: len(last)] == last
-            if refusal and not is_within and each.path not in mixed:
-                last = each.path
-                yield each, named(refusal.owners) or "nobody (read-only)"
+
+def _foreign(fields: list[Owned], violations: dict[Path, PolicyDecision | None]) -> Iterator[tuple[Owned, str]]:
+    """Yields the outermost fields of which the tool may write nothing, each with its owner."""
+    # What nobody claims, such as a default, goes with the item that holds it.
+    writable = [f.path for f in fields if not violations[f.path] and (f.ownership.owners or f.whole is not None)]
+    mixed = {path[:depth] for path in writable for depth in range(1, len(path))}
+    # The owner of a split value as a whole has no say over the parts that the tool adds.
+    mixed.update(each.whole for each in fields if each.whole is not None)
+    last: Path | None = None
+    for each in fields:
+        violation = violations[each.path]
+        is_within = last is not None and each.path[: len(last)] == last
+        if violation and not is_within and each.path not in mixed:
+            last = each.path
+            yield each, named(violation.owners) or "nobody (read-only)"
 
 
 def _whose(rule: Rule) -> str:

@@ -83,4 +83,4 @@ def _print(finder: ForeignFields, tool: Tool, identity: ToolIdentity, output: st
         writes_as = f"{tool.title} is taken to write as {' or '.join(identity.users)}."
         for line in (writes_as + ("" if identity.is_given else " If not, give --as."), *tool.advice):
             say(f"# {line}")
-    emit(tool.settings({aim: list(paths) for aim, paths in rules.items()}), output)
+    emit(tool.settings({aim: list(paths) for aim, paths in rules.items()}, finder.refusals()), output)

@@ -1,31 +1,16 @@
 """What each GitOps tool is called in a cluster, what it can say, and how its settings are laid out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from webhook.commands.ignore_rules.aims import Aim, label_selector
 from webhook.commands.ignore_rules.paths import InexpressibleError, jq_path, pointer
+from webhook.commands.ignore_rules.refusals import Refusals
 from webhook.fields.globs import regex
 from webhook.fields.patterns import Pattern
-from webhook.kube.resources import ApiResource
 from webhook.ownership.managers import MANIFEST_TOOLS
-from webhook.policy.model import Requirement, Selector
-
-
-class Aim(NamedTuple):
-    """The objects that a rule is for. The name and the namespace are globs, and empty for any."""
-
-    served: ApiResource
-    name: str = ""
-    namespace: str = ""
-    selector: Selector | None = None
-
-    def __str__(self) -> str:
-        text = f"{self.served}/{self.name}" if self.name else str(self.served)
-        text += f" in {self.namespace}" if self.namespace else ""
-        return text + (f" with {label_selector(self.selector)}" if self.selector else "")
-
 
 Rules = Mapping[Aim, Sequence[Pattern]]
 
@@ -48,8 +33,12 @@ class Tool(ABC):
         if "*" in aim.name + aim.namespace or aim.selector:
             raise InexpressibleError("it matches objects by exact name and namespace only")
 
+    def under_deny(self, refusals: Refusals) -> Iterator[str]:
+        """Yields what the user must know of the fields whose change is refused."""
+        yield from ()
+
     @abstractmethod
-    def settings(self, rules: Rules) -> dict[str, Any]: ...
+    def settings(self, rules: Rules, refusals: Refusals) -> dict[str, Any]: ...
 
 
 class ArgoCD(Tool):
@@ -67,18 +56,33 @@ class ArgoCD(Tool):
             return pointer(pattern)
         return jq_path(pattern)
 
-    def settings(self, rules: Rules) -> dict[str, Any]:
+    def under_deny(self, refusals: Refusals) -> Iterator[str]:
+        if refusals.managers:
+            yield (
+                "managedFieldsManagers keeps Deny from refusing the dry run of a server-side diff. It hides drift in "
+                "every field that those managers set on the object, so leave it out if you use no server-side diff"
+            )
+        if refusals.has_others:
+            yield (
+                "the annotation turns server-side diff off: Deny can refuse its dry run for a field that no ignore "
+                "rule takes out of it, and the whole application's comparison then fails"
+            )
+
+    def settings(self, rules: Rules, refusals: Refusals) -> dict[str, Any]:
         entries = []
-        for aim, patterns in rules.items():
-            paths = list(map(self.spell, patterns))
+        for aim in dict.fromkeys([*rules, *refusals.managers]):
+            paths = list(map(self.spell, rules.get(aim, ())))
             lists = {
                 "jsonPointers": [path for path in paths if path.startswith("/")],
                 "jqPathExpressions": [path for path in paths if not path.startswith("/")],
+                "managedFieldsManagers": sorted(refusals.managers.get(aim, ())),
             }
             entries.append({"group": aim.served.group, **_exactly(aim), **_given(lists)})
-        return {
-            "spec": {"ignoreDifferences": entries, "syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]}}
-        }
+        spec = {"ignoreDifferences": entries, "syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]}}
+        if refusals.has_others:
+            annotations = {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}
+            return {"metadata": {"annotations": annotations}, "spec": spec}
+        return {"spec": spec}
 
 
 class FluxKustomization(Tool):
@@ -94,7 +98,14 @@ class FluxKustomization(Tool):
     def check(self, aim: Aim) -> None:
         """Its targets take regular expressions and label selectors."""
 
-    def settings(self, rules: Rules) -> dict[str, Any]:
+    def under_deny(self, refusals: Refusals) -> Iterator[str]:
+        if refusals:
+            yield (
+                "these rules do not get Flux past Deny, because its dry run has the ignored fields too; "
+                "take those fields out of Git, or set the policy's action to Strip"
+            )
+
+    def settings(self, rules: Rules, refusals: Refusals) -> dict[str, Any]:
         return {"spec": {"ignore": self._entries(rules)}}
 
     def _entries(self, rules: Rules) -> list[dict[str, Any]]:
@@ -110,7 +121,7 @@ class FluxHelmRelease(FluxKustomization):
         "It governs drift detection only: an upgrade still sends the chart's values for these fields.",
     )
 
-    def settings(self, rules: Rules) -> dict[str, Any]:
+    def settings(self, rules: Rules, refusals: Refusals) -> dict[str, Any]:
         return {"spec": {"driftDetection": {"ignore": self._entries(rules)}}}
 
 
@@ -130,7 +141,7 @@ class Fleet(Tool):
         "With correctDrift, a rollback for other drift still sends the ignored fields.",
     )
 
-    def settings(self, rules: Rules) -> dict[str, Any]:
+    def settings(self, rules: Rules, refusals: Refusals) -> dict[str, Any]:
         patches = [
             {"apiVersion": aim.served.api_version, **_exactly(aim), "jsonPointers": list(map(pointer, patterns))}
             for aim, patterns in rules.items()
@@ -141,18 +152,6 @@ class Fleet(Tool):
 def tool_named(name: str, helm_release: bool = False) -> Tool:
     flux = FluxHelmRelease() if helm_release else FluxKustomization()
     return {"argocd": ArgoCD(), "flux": flux, "fleet": Fleet()}[name]
-
-
-def label_selector(selector: Selector) -> str:
-    return ",".join(map(_requirement, selector))
-
-
-def _requirement(each: Requirement) -> str:
-    if each.operator in ("Exists", "DoesNotExist"):
-        return each.key if each.operator == "Exists" else f"!{each.key}"
-    if len(each.values) == 1:
-        return f"{each.key}{'=' if each.operator == 'In' else '!='}{each.values[0]}"
-    return f"{each.key} {each.operator.lower()} ({','.join(each.values)})"
 
 
 def _exactly(aim: Aim) -> dict[str, str]:
