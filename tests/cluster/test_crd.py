@@ -27,7 +27,9 @@ EVERYTHING = {
         "namespaceSelector": SELECTOR,
     },
     "restrict": SUBJECTS,
-    "exempt": [subject | {"until": "2030-01-31T18:00:00Z", "reason": "a move"} for subject in SUBJECTS],
+    "exempt": [
+        subject | {"until": "2030-01-31T18:00:00Z", "reason": "a move", "namespaces": ["shop"]} for subject in SUBJECTS
+    ],
     "rules": [
         {"labels": ["a/*"], "annotations": ["b"], "owners": SUBJECTS, "together": True, "onCreate": True},
         {"paths": ["/spec/a"], "readOnly": True, "split": {"keys": ["key"]}, "message": "Ask the platform team."},
@@ -72,6 +74,8 @@ SPELLINGS = {
     ),
     ("rules", 2, "split"): ([{"document": "lines"}], [{"document": "lines", "keys": ["a"]}, {"document": "csv"}]),
     ("teams", 0, "members", 0): ([{"user": "bob"}], [{"group": "on-call"}]),
+    ("exempt", 0, "namespaces"): ([["a-*", "b"]], [[], ["Shop"]]),
+    ("failurePolicy",): (["Protect", "Ignore"], ["protect"]),
     ("hotFixes",): (["Share"], ["keep"]),
     ("scalePath",): (["/spec/pool/size"], [".status.shards", "/spec", ".spec.pools[*].size"]),
     ("removalGrace",): (["0s", "500ms", "1.5h"], ["15", "1d", "-1m", "15 m"]),

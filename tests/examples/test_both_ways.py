@@ -29,7 +29,8 @@ def test_the_real_api_server_and_webhook_give_what_the_offline_run_does(file, cl
     for webhook in (webhook for each in configurations for webhook in each.get("webhooks", [])):
         spared = {"name": "seeder", "expression": f"request.userInfo.username != '{SEEDER}'"}
         webhook["matchConditions"] = [*webhook.get("matchConditions", []), spared]
-    cluster.grant("cluster-admin", {"kind": "Group", "name": "break-glass"})
+    for group in "break-glass", "system:nodes":
+        cluster.grant("cluster-admin", {"kind": "Group", "name": group})
     if suite.cases[0].crd:
         install_crd(cluster, suite.cases[0].crd)
     keeper.register(configurations)

@@ -7,7 +7,7 @@ import pytest
 
 from webhook.fields import globs
 from webhook.policy.catalog import PolicySet, Target
-from webhook.policy.model import Resource
+from webhook.policy.model import Resource, implied_groups
 from webhook.policy.parse.policy import parse_policy
 from webhook.sandbox import policy
 
@@ -94,3 +94,45 @@ def test_the_control_plane_is_restricted_only_by_its_exact_name(user, exact):
     policies = [parse_policy(policy(name, rules=RULES, restrict=[subject])) for name, subject in subjects.items()]
     catalog = PolicySet([*policies, parse_policy(policy("default", rules=RULES))], ["openshift-*/*"])
     assert [each.name for each in catalog.restricting(catalog, user, ("system:authenticated",), 0)] == ["exact"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "restricted"),
+    [
+        ({"group": "system:nodes"}, ["system:node:gpu-1", "system:node:web-1"]),
+        ({"user": "system:node:*"}, ["system:node:gpu-1", "system:node:web-1"]),
+        ({"user": "system:node:gpu-*"}, ["system:node:gpu-1"]),
+        ({"user": "system:*"}, []),
+        ({"group": "system:node*"}, []),
+    ],
+)
+def test_kubelets_are_restricted_as_a_class_only_on_purpose(subject, restricted):
+    catalog = PolicySet([parse_policy(policy("p", rules=RULES, restrict=[subject]))])
+    users = ["system:node:gpu-1", "system:node:web-1", "system:kube-scheduler"]
+    assert [user for user in users if catalog.restricting(catalog, user, implied_groups(user), 0)] == restricted
+
+
+@pytest.mark.parametrize(
+    ("globs", "namespace", "restricted"),
+    [(["shop-*"], "shop-eu", False), (["shop-*"], "bank", True), (["*"], "bank", False), (["*"], "", True)],
+)
+def test_an_exemption_with_namespaces_holds_only_there(globs, namespace, restricted):
+    exempt = [{"serviceAccount": "a/b", "namespaces": globs}]
+    catalog = PolicySet([parse_policy(policy("p", rules=RULES, exempt=exempt))])
+    assert bool(catalog.restricting(catalog, "system:serviceaccount:a:b", (), 0, namespace)) == restricted
+
+
+@pytest.mark.parametrize(
+    ("spec", "protects", "fail_closed"),
+    [
+        ({"action": "Strip"}, True, False),
+        ({"action": "Deny", "failurePolicy": "Protect"}, True, False),
+        ({"action": "Strip", "failurePolicy": "Ignore"}, False, False),
+        ({"action": "Strip", "failurePolicy": "Fail"}, False, True),
+        ({"action": "Warn"}, False, False),
+        ({"failurePolicy": "Fail"}, False, False),
+    ],
+)
+def test_protect_is_the_default_and_only_an_enforcing_policy_refuses(spec, protects, fail_closed):
+    parsed = parse_policy(policy("p", rules=RULES, **spec))
+    assert (parsed.protects, parsed.fail_closed) == (protects, fail_closed)

@@ -28,12 +28,16 @@ class Context(Struct, frozen=True, gc=False):
 def context_of(envelope: Envelope, policies: PolicySet, now: float, labels: NamespaceLabels | None) -> Context:
     matching: tuple[Policy, ...] = ()
     unknown: tuple[Policy, ...] = ()
+    namespace = ""
     if envelope.is_judged:
+        target = envelope.target
+        namespace = target.namespace
         try:
-            matching = policies.matching(envelope.target, labels)
+            matching = policies.matching(target, labels)
         except UnknownNamespaceError:
-            matching, unknown = policies.matching(envelope.target), policies.matching_by_namespace(envelope.target)
+            matching, unknown = policies.matching(target), policies.matching_by_namespace(target)
     if envelope.is_deleting:
         matching, unknown = (tuple([p for p in each if p.guards_finalizers]) for each in (matching, unknown))
     user = envelope.request.user_info
-    return Context(matching, unknown, standing_of(user.username, user.groups or (), matching + unknown, policies, now))
+    standing = standing_of(user.username, user.groups or (), matching + unknown, policies, now, namespace)
+    return Context(matching, unknown, standing)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.fields.patterns import Key, Pattern, covers, leading_keys
 from webhook.fields.spelling import spell
-from webhook.policy.model import SECRETS, Action, Policy, Resource, Rule
+from webhook.policy.model import SECRETS, Action, FailurePolicy, Policy, Resource, Rule
 from webhook.policy.parse.reader import Problem
 from webhook.policy.resources import is_built_in, look_alike
 
@@ -24,7 +24,7 @@ def advice(policy: Policy) -> Iterator[Problem]:
             yield Problem(
                 ("spec", "match", "resources", number), f'taken as a custom resource; did you mean "{other}"?'
             )
-    if policy.document["spec"].get("failurePolicy") == "Fail" and not policy.fail_closed:
+    if policy.failure_policy is FailurePolicy.FAIL and not policy.fail_closed:
         yield Problem(("spec", "failurePolicy"), f"Fail has no effect under {policy.action}, only under Strip and Deny")
     yield from _on_scale(policy)
     first: dict[Pattern, Rule] = {}

@@ -64,9 +64,12 @@ class PolicySet:
     def _is_control_plane(self, user: str) -> bool:
         return globs.any_matches(self.control_plane, user)
 
-    def restricting(self, policies: Iterable[Policy], user: str, groups: tuple[str, ...], now: float) -> set[Policy]:
+    def restricting(
+        self, policies: Iterable[Policy], user: str, groups: tuple[str, ...], now: float, namespace: str = ""
+    ) -> set[Policy]:
+        """`namespace` is that of the object's `Target`. Without it, no exemption that names namespaces holds."""
         is_control_plane = self.is_control_plane(user)
-        return {policy for policy in policies if policy.restricts(user, groups, now, is_control_plane)}
+        return {policy for policy in policies if policy.restricts(user, groups, now, is_control_plane, namespace)}
 
     def scale_path(self, resource: Resource, policies: Iterable[Policy]) -> tuple[str, ...]:
         """Returns the keys of the field that /scale writes, by the CRD or else by these policies, if known."""

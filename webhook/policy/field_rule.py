@@ -82,14 +82,16 @@ class Standing(Struct, frozen=True, gc=False):
 
 
 def standing_of(
-    user: str, groups: tuple[str, ...], among: Collection[Policy], policies: PolicySet, now: float
+    user: str, groups: tuple[str, ...], among: Collection[Policy], policies: PolicySet, now: float, namespace: str
 ) -> Standing:
+    """`namespace` is that of the object's `Target`, since an exemption may hold only there."""
     excusing = {
         policy: excuse
         for policy in among
-        if policy.exempt and (excuse := policy.excuse(user, groups, now, policies.is_control_plane(user)))
+        if policy.exempt and (excuse := policy.excuse(user, groups, now, policies.is_control_plane(user), namespace))
     }
-    return Standing(policies.restricting(among, user, groups, now), excusing, policies.is_control_plane, now)
+    restricting = policies.restricting(among, user, groups, now, namespace)
+    return Standing(restricting, excusing, policies.is_control_plane, now)
 
 
 def judge_field(

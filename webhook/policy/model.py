@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ API_VERSION = "fieldkeeper.dev/v1alpha1"
 KIND = "OwnershipPolicy"
 NAME_LABEL = "kubernetes.io/metadata.name"
 SERVICE_ACCOUNT = "system:serviceaccount:"
+KUBELET = "system:node:"
+KUBELETS_GROUP = "system:nodes"
 METADATA_FIELDS = ("labels", "annotations", "finalizers", "ownerReferences")
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 NEVER_COVERED = {"labels": NAME_LABEL, "annotations": LAST_APPLIED}
@@ -43,6 +45,15 @@ class Resource(NamedTuple):
         return f"{self.name}.{self.group}" if self.group else self.name
 
 
+class FailurePolicy(StrEnum):
+    """What a restricted writer gets under Strip or Deny while no pod answers. The first is the default."""
+
+    PROTECT = "Protect"
+    """Only a write that a pod would surely strip or refuse is refused."""
+    IGNORE = "Ignore"
+    FAIL = "Fail"
+
+
 NAMESPACES = Resource("", "namespaces")
 SECRETS = Resource("", "secrets")
 
@@ -55,6 +66,21 @@ class Subject:
     is_group: bool = False
     until: float | None = None
     reason: str = ""
+    namespaces: tuple[str, ...] = ()
+    """If there are any, an exemption holds only for objects in a namespace that matches one of these globs."""
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Says whether the subject can restrict the control plane: it is one exact user, or it names only kubelets."""
+        if self.is_group:
+            return self.glob == KUBELETS_GROUP
+        return "*" not in self.glob or self.glob.startswith(KUBELET)
+
+    def holds(self, now: float, namespace: str) -> bool:
+        """Says whether an exemption is in force at this time, for an object in this namespace."""
+        if self.namespaces and not (namespace and globs.any_matches(self.namespaces, namespace)):
+            return False
+        return self.until is None or now < self.until
 
     def matches(self, user: str, groups: tuple[str, ...]) -> bool:
         if self.is_group:
@@ -82,6 +108,8 @@ def account_of(user: str) -> str:
 
 def implied_groups(user: str) -> tuple[str, ...]:
     """Returns the groups that authentication adds to this user."""
+    if user.startswith(KUBELET):
+        return KUBELETS_GROUP, "system:authenticated"
     if not user.startswith(SERVICE_ACCOUNT):
         return ("system:authenticated",)
     return "system:serviceaccounts", f"system:serviceaccounts:{user.split(':')[2]}", "system:authenticated"
@@ -163,14 +191,28 @@ class Policy:
     removal_grace: float = 900
     separate_managers: bool = False
     record: bool = True
-    fail_closed: bool = False
-    """`failurePolicy: Fail` under Strip or Deny. Under a milder action it has no effect."""
+    failure_policy: FailurePolicy = FailurePolicy.PROTECT
     document: Mapping[str, Any] = field(default_factory=dict, repr=False)
     restorers: tuple[Subject, ...] = DEFAULT_RESTORERS
     teams: tuple[Team, ...] = ()
     keeps_hot_fixes: bool = False
     scale_path: tuple[str, ...] = ()
     """The keys of the field that /scale writes, for custom resources whose CRD is not known."""
+
+    @property
+    def fail_closed(self) -> bool:
+        """Says whether `failurePolicy: Fail` has an effect, which it has only under Strip and Deny."""
+        return self.failure_policy is FailurePolicy.FAIL and self.action >= Action.STRIP
+
+    @property
+    def protects(self) -> bool:
+        """Says whether `failurePolicy: Protect` has an effect, which it has only under Strip and Deny."""
+        return self.failure_policy is FailurePolicy.PROTECT and self.action >= Action.STRIP
+
+    @cached_property
+    def restrict_deliberately(self) -> tuple[Subject, ...]:
+        """The subjects of `restrict` that hold for the control plane too."""
+        return tuple(subject for subject in self.restrict if subject.is_deliberate)
 
     @cached_property
     def guards_finalizers(self) -> bool:
@@ -195,23 +237,25 @@ class Policy:
             writer for entry in self.managers if globs.any_matches(entry.names, manager) for writer in entry.writers
         ]
 
-    def restricts(self, user: str, groups: tuple[str, ...], now: float, is_control_plane: bool) -> bool:
-        return self._lists(user, groups, is_control_plane) and not self.exempts(user, groups, now)
+    def restricts(self, user: str, groups: tuple[str, ...], now: float, is_control_plane: bool, namespace: str) -> bool:
+        """`namespace` is the object's. A Namespace has its own name there, and other cluster objects have none."""
+        return self._lists(user, groups, is_control_plane) and not self.exempts(user, groups, now, namespace)
 
-    def exempts(self, user: str, groups: tuple[str, ...], now: float) -> bool:
-        return bool(self.exempt and self._exemptions(user, groups, now))
+    def exempts(self, user: str, groups: tuple[str, ...], now: float, namespace: str) -> bool:
+        return bool(self.exempt and self._exemptions(user, groups, now, namespace))
 
-    def excuse(self, user: str, groups: tuple[str, ...], now: float, is_control_plane: bool) -> Subject | None:
+    def excuse(
+        self, user: str, groups: tuple[str, ...], now: float, is_control_plane: bool, namespace: str
+    ) -> Subject | None:
         """Returns the exemption to log, if every exemption that frees the writer has an end or a reason."""
-        found = self._exemptions(user, groups, now)
+        found = self._exemptions(user, groups, now, namespace)
         if found and all(each.until or each.reason for each in found) and self._lists(user, groups, is_control_plane):
             return next((each for each in found if each.reason), found[0])
         return None
 
     def _lists(self, user: str, groups: tuple[str, ...], is_control_plane: bool) -> bool:
-        if is_control_plane:
-            return any(subject.glob == user and not subject.is_group for subject in self.restrict)
-        return any(subject.matches(user, groups) for subject in self.restrict)
+        subjects = self.restrict_deliberately if is_control_plane else self.restrict
+        return any(subject.matches(user, groups) for subject in subjects)
 
-    def _exemptions(self, user: str, groups: tuple[str, ...], now: float) -> list[Subject]:
-        return [each for each in self.exempt if each.matches(user, groups) and (each.until is None or now < each.until)]
+    def _exemptions(self, user: str, groups: tuple[str, ...], now: float, namespace: str) -> list[Subject]:
+        return [each for each in self.exempt if each.matches(user, groups) and each.holds(now, namespace)]

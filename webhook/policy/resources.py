@@ -42,6 +42,7 @@ _REFUSED = {
     Resource("events.k8s.io", "events"): "events are written too often, and Fieldkeeper writes some",
     Resource("coordination.k8s.io", "leases"): "a delayed lease costs a node or a leader its place",
     Resource("fieldkeeper.dev", "ownershipreports"): "Fieldkeeper writes these, so it would judge its own reports",
+    Resource("fieldkeeper.dev", "clusterownershipreports"): "Fieldkeeper would judge its own reports",
     Resource("fieldkeeper.dev", "ownershippolicies"): "a policy could keep itself from being corrected",
 }
 _NEVER_ADMITTED = "admissionregistration.k8s.io"

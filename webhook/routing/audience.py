@@ -37,7 +37,12 @@ class Audience:
             names.setdefault(key, set()).update(policy.match.names or ("*",))
         exact = any_of(all_of([_named(globs), *key]) for key, globs in names.items())
         by_writer = any_of(writer for _, writer in names)
-        widest = negated(matches(USER, self.catalog.control_plane)) if restricted else TRUE
+        names_control_plane = any(
+            subject.is_group or self.catalog.is_control_plane(subject.glob)
+            for policy in policies
+            for subject in policy.restrict_deliberately
+        )
+        widest = negated(matches(USER, self.catalog.control_plane)) if restricted and not names_control_plane else TRUE
         return next((each for each in (exact, by_writer) if len(each) <= room), widest)
 
     def surely_restricts(self, policy: Policy) -> str:
@@ -50,18 +55,27 @@ class Audience:
     def restricts(self, policy: Policy) -> str:
         """Whether the policy restricts the writer. CEL has no clock, so an exemption ends at a registration."""
         exempt = [s for s in policy.exempt if s.until is None or self.now is None or self.now < s.until]
-        return all_of([self.lists(policy), negated(is_one_of(exempt))])
+        return all_of([self.lists(policy), negated(self._is_exempt(exempt))])
+
+    def _is_exempt(self, exempt: Sequence[Subject]) -> str:
+        namespace = _NAME if self.resource == NAMESPACES else _NAMESPACE
+        by_namespaces: dict[tuple[str, ...], list[Subject]] = {}
+        for subject in exempt:
+            by_namespaces.setdefault(subject.namespaces, []).append(subject)
+        return any_of(
+            all_of([*([f"{namespace} != ''", matches(namespace, globs)] if globs else []), is_one_of(subjects)])
+            for globs, subjects in by_namespaces.items()
+        )
 
     def lists(self, policy: Policy) -> str:
         """Whether the policy would restrict the writer but for its exemptions."""
-        by_name = [s.glob for s in policy.restrict if not s.is_group and "*" not in s.glob]
         control_plane = [
             glob
             for glob in self.catalog.control_plane
             if any(subject.is_group or may_overlap(glob, subject.glob) for subject in policy.restrict)
         ]
         ordinary = all_of([is_one_of(policy.restrict), negated(matches(USER, control_plane))])
-        return any_of([matches(USER, by_name), ordinary])
+        return any_of([is_one_of(policy.restrict_deliberately), ordinary])
 
 
 def _named(globs: set[str]) -> str:

@@ -17,7 +17,7 @@ from webhook.simulator.fieldsets import applied, fields_of
 from webhook.simulator.kinds import Object
 from webhook.simulator.managed import tree_of, with_entries
 from webhook.simulator.server import Server
-from webhook.survey.fields import survey, target_of
+from webhook.survey.fields import Owned, survey, target_of
 from webhook.text import timestamp
 
 _AGE = 3600
@@ -54,7 +54,7 @@ def seeded(server: Server, manifest: Object, claimants: Sequence[Claimant], now:
         # A part that nobody names belongs to the owner of the whole, as one older than the record does.
         named = field.whole is None or owning != _owning(claimants, field.whole)
         if named and (field.whole or recording) and (field.whole or any(claimant.user for claimant in owning)):
-            owners = tuple(_owner(claimant, list(field.rules), server, now) for claimant in owning)
+            owners = tuple(_owner(claimant, field, server, now) for claimant in owning)
             ownerships[field_id(field.path)] = Ownership(owners, names(entry.manager_id for entry in field.claims))
     for pattern in (pattern for claimant in claimants for pattern in claimant.patterns):
         if not any(covers(pattern, path) for path in places):
@@ -81,6 +81,7 @@ def _holder(claimant: Claimant, path: Path, manifest: Object, server: Server) ->
     return ManagerId(claimant.manager, "Update", subresource, manifest["apiVersion"])
 
 
-def _owner(claimant: Claimant, policies: list[Policy], server: Server, now: float) -> Owner:
-    restricted = not claimant.user or server.policies.restricting(policies, claimant.user, claimant.groups, now)
+def _owner(claimant: Claimant, field: Owned, server: Server, now: float) -> Owner:
+    restricting = server.policies.restricting(field.rules, claimant.user, claimant.groups, now, field.namespace)
+    restricted = not claimant.user or restricting
     return Owner(claimant.user, claimant.manager, Role.OWNER if restricted else Role.UNRESTRICTED)

@@ -21,7 +21,7 @@ from webhook.ownership.writer import Writer
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet, Target
 from webhook.policy.field_rule import Attempt, Field, Verb, Via, judge_field, standing_of
-from webhook.policy.model import METADATA_FIELDS, NAMESPACES, SECRETS, Action, Policy, Resource, Rule, implied_groups
+from webhook.policy.model import METADATA_FIELDS, NAME_LABEL, NAMESPACES, SECRETS, Action, Policy, Resource, Rule, implied_groups
 from webhook.policy.reasons import why, why_unchecked
 from webhook.policy.scope import EVERYTHING, RuleScope
 from webhook.policy.steps import Access, PolicyDecision
@@ -63,6 +63,8 @@ class Owned(Struct):
     rules: dict[Policy, Rule]
     """Each given policy's rule for it."""
     note: str = ""
+    namespace: str = ""
+    """The object's, as in its `Target`."""
 
     @property
     def claimants(self) -> frozenset[ManagerId]:
@@ -85,7 +87,7 @@ class Owned(Struct):
             verb = Verb.ADD
         elif via is Via.SCALE:  # it shows no record
             ownership = current_ownership(None, self.claimants)
-        standing = standing_of(writer.user, writer.groups, self.rules, policies, now)
+        standing = standing_of(writer.user, writer.groups, self.rules, policies, now, self.namespace)
         field = Field(self.path, self.rules, ownership, self.claimants)
         return judge_field(field, Attempt(writer, verb, via), standing)
 
@@ -100,7 +102,8 @@ class Owned(Struct):
             return Answer(None, "no rule covers it")
         if via is Via.CREATE:
             return Answer(None, "no rule judges this writer's CREATE")
-        return Answer(None, why_unchecked(next(iter(self.rules)), writer.user, writer.groups, policies, now))
+        policy = next(iter(self.rules))
+        return Answer(None, why_unchecked(policy, writer.user, writer.groups, policies, now, self.namespace))
 
     def violation(self, writer: Writer, policies: PolicySet, now: float) -> PolicyDecision | None:
         """Returns the reason that this writer may not change the value, or None if it may."""
@@ -134,6 +137,7 @@ def survey(resource: Resource, stored: Object, policies: Sequence[Policy] = (), 
     """`policies` are those that match the object. They say which values are split, and which fields are covered."""
     managed = managed_fields(stored)
     record = read_record(managed.record)
+    namespace = target_of(resource, stored).namespace
 
     def visit(change: FieldChange, whole: tuple[FieldChange, Ownership] | None) -> Iterator[Owned]:
         if change.is_field:
@@ -142,7 +146,7 @@ def survey(resource: Resource, stored: Object, policies: Sequence[Policy] = (), 
             claims = [entry for manager_id, entry in managed.entries.items() if manager_id in claimed.before]
             rules = {policy: rule for policy, rule in change.scope.rules.items() if policy is not EVERYTHING}
             whole_path = claimed.path if whole else None
-            yield Owned(change.path, change.old, change.kind, ownership, claims, whole_path, rules, change.note)
+            yield Owned(change.path, change.old, change.kind, ownership, claims, whole_path, rules, change.note, namespace)
             whole = whole or ((change, ownership) if change.kind is FieldKind.SPLIT else None)
         for child in change.children:
             yield from visit(child, whole)
@@ -159,7 +163,10 @@ def absent(stored: Object, path: Path, policies: Sequence[Policy], now: float) -
     rules = dict(scope.rules) if scope else {}
     removal = recorded(stored).get(field_id(path), FREE)
     is_recent = any(steps.is_recent(removal, policy, now) for policy in rules)
-    return Owned(path, MISSING, FieldKind.LEAF, removal if is_recent else FREE, [], None, rules)
+    metadata = stored.get("metadata") or {}
+    is_namespace = stored.get("kind") == "Namespace" or NAME_LABEL in (metadata.get("labels") or {})
+    namespace = metadata.get("namespace") or (metadata.get("name", "") if is_namespace else "")
+    return Owned(path, MISSING, FieldKind.LEAF, removal if is_recent else FREE, [], None, rules, "", namespace)
 
 
 def compared(resource: Resource, meant: Object, stored: Object, policies: Sequence[Policy] = ()) -> FieldChange:

@@ -51,7 +51,8 @@ properties:
                   message: unknown resource; write the plural and its whole group, as in deployments.apps
                 - rule: >-
                     !(self in ['events', 'events.events.k8s.io', 'leases.coordination.k8s.io',
-                    'ownershippolicies.fieldkeeper.dev', 'ownershipreports.fieldkeeper.dev']
+                    'ownershippolicies.fieldkeeper.dev', 'ownershipreports.fieldkeeper.dev',
+                    'clusterownershipreports.fieldkeeper.dev']
                     || self.matches('^(mutating|validating)(webhookconfigurations|admissionpolic(ies|ybindings))[.]admissionregistration[.]k8s[.]io$'))
                   message: a policy may not cover leases, events, admission configuration or Fieldkeeper's own resources
           names:
@@ -113,7 +114,7 @@ properties:
       restrict:
         description: >-
           Whose writes are checked. By default, all service accounts. The control plane is restricted only by its
-          exact name.
+          exact name, and kubelets also by the group system:nodes or a user glob that starts with "system:node:".
         <<: &subjects
           type: array
           minItems: 1
@@ -145,6 +146,10 @@ properties:
               x-kubernetes-validations:
                 - rule: timestamp(self.upperAscii().replace(' ', 'T')).getFullYear() > 0
                   message: there is no such time
+            namespaces:
+              description: The exemption holds only for objects in these namespaces, and for those Namespaces. Globs.
+              <<: *namespaces
+              minItems: 1
             reason: {description: "Why. It is logged with each write that passes only by this exemption.", type: string, maxLength: 1024}
           x-kubernetes-validations:
             - rule: "[has(self.serviceAccount), has(self.user), has(self.group)].exists_one(given, given)"
@@ -318,10 +323,11 @@ properties:
         type: boolean
       failurePolicy:
         description: >-
-          What a restricted writer's UPDATE gets under Strip or Deny when Fieldkeeper is down. Ignore, the default,
-          lets it through. Fail refuses it.
+          What a restricted writer's UPDATE gets under Strip or Deny when Fieldkeeper is down. Protect, the default,
+          refuses it only if Fieldkeeper would surely have stripped or refused it. Ignore lets it through. Fail refuses
+          it if it needs a decision.
         type: string
-        enum: [Ignore, Fail]
+        enum: [Protect, Ignore, Fail]
   status:
     description: What Fieldkeeper made of the policy.
     type: object

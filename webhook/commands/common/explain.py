@@ -67,9 +67,10 @@ class Explanation(Struct):
 def explain(request: Request, decision: Decision, policies: PolicySet, now: float, shape: Shape) -> Explanation:
     envelope, user = Envelope(request), request.user_info
     matching = tuple(policy for policy in policies if policy.name in decision.policies)
-    restricting = policies.restricting(matching, user.username, user.groups or (), now)
+    namespace = envelope.target.namespace
+    restricting = policies.restricting(matching, user.username, user.groups or (), now, namespace)
     unchecked = {
-        policy: why_unchecked(policy, user.username, user.groups or (), policies, now)
+        policy: why_unchecked(policy, user.username, user.groups or (), policies, now, namespace)
         for policy in set(matching) - restricting
     }
     decided = list(_worth_telling(decision.fields))

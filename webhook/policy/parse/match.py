@@ -24,8 +24,8 @@ def read_match(field: Field, watching: bool) -> Match:
     match = Match(
         tuple(dict.fromkeys(resources)),
         field["names"].each(Field.text),
-        field["namespaces"].each(lambda item: item.parsed(_namespace)),
-        field["excludeNamespaces"].each(lambda item: item.parsed(_namespace)),
+        field["namespaces"].each(read_namespace),
+        field["excludeNamespaces"].each(read_namespace),
         _selector(field["objectSelector"]),
         _selector(field["namespaceSelector"]),
     )
@@ -36,6 +36,10 @@ def read_match(field: Field, watching: bool) -> Match:
 
 def needs_watch(match: Match) -> bool:
     return bool(match.namespace_selector and set(match.resources) - {NAMESPACES})
+
+
+def read_namespace(field: Field) -> str | None:
+    return field.parsed(_namespace)
 
 
 def _namespace(glob: str) -> str:

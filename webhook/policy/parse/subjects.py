@@ -6,6 +6,7 @@ from datetime import datetime
 
 from webhook.errors import UserError
 from webhook.policy.model import SERVICE_ACCOUNT, Subject, service_account
+from webhook.policy.parse.match import read_namespace
 from webhook.policy.parse.reader import Field
 from webhook.text import did_you_mean
 
@@ -20,7 +21,7 @@ def read_subject(field: Field, *, exemption: bool = False) -> Subject | None:
         field.fail(f'a subject is a map; did you mean "{{{kind}: {field.value}}}"?')
         return None
     found = len(field.problems)
-    field.only(*_KINDS, *(("until", "reason") if exemption else ()))
+    field.only(*_KINDS, *(("until", "reason", "namespaces") if exemption else ()))
     kinds = [kind for kind in _KINDS if field[kind].given]
     if len(kinds) != 1:
         if len(field.problems) == found:
@@ -28,9 +29,11 @@ def read_subject(field: Field, *, exemption: bool = False) -> Subject | None:
         return None
     reason = field["reason"].text(may_be_empty=True) if exemption and field["reason"].given else ""
     until = field["until"].parsed(_time) if exemption and field["until"].given else None
+    everywhere = "would exempt nobody; leave it out for all namespaces"
+    namespaces = field["namespaces"].each(read_namespace, empty=everywhere) if exemption else ()
     parsers: dict[str, Callable[[str], str]] = {"serviceAccount": _service_account, "user": _user, "group": str}
     glob = field[kinds[0]].parsed(parsers[kinds[0]])
-    return None if glob is None else Subject(glob, kinds[0] == "group", until, reason or "")
+    return None if glob is None else Subject(glob, kinds[0] == "group", until, reason or "", namespaces)
 
 
 def _service_account(text: str) -> str:
