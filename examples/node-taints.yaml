@@ -8,11 +8,25 @@ spec:
   action: Strip
   match:
     resources: [nodes]
+  # Name only the tools that wipe taints. A start-up taint is set by the kubelet and lifted by some agent. If that agent
+  # were restricted, the taint would be put back, and the node would never take a pod.
+  restrict: [{serviceAccount: delivery/*}]
   rules:
-    # Each taint becomes a field, which belongs to whoever added it. The kubelet and the node controller are the
-    # control plane, and so are never held up.
+    # Each taint becomes a field, which belongs to whoever added it.
     - paths: [/spec/taints]
       split: {keys: [key, effect]}
-  # A controller whose job is to remove a taint that another writer set needs a rule of its own, such as:
-  #   - paths: [".spec.taints[key=storage/starting,effect=NoExecute]"]
-  #     owners: [{serviceAccount: storage/driver}]
+---
+# An upgrade controller uncordons a node that someone else has cordoned.
+apiVersion: fieldkeeper.dev/v1alpha1
+kind: OwnershipPolicy
+metadata:
+  name: node-cordons
+spec:
+  action: Strip
+  match:
+    resources: [nodes]
+  # Controllers take turns with this field. With a grace, one's cordon just after another's uncordon would be taken
+  # for a stale copy, and the node would be drained while it still takes pods.
+  removalGrace: 0s
+  rules:
+    - paths: [/spec/unschedulable]

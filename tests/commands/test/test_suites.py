@@ -40,7 +40,7 @@ def test_the_examples_pass_lint_and_their_tests_and_each_has_one():
 
     run("lint", "--strict", examples)
     assert {case["test"] for case in data("test", examples)["cases"]} == names
-    assert len(names) == 8
+    assert len(names) == 9
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "examples").glob("*.test.yaml")), ids=lambda file: file.name)
