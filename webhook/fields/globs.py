@@ -27,3 +27,22 @@ def any_matches(globs: Iterable[str], text: str) -> bool:
 def regex(glob: str) -> str:
     """Turns a glob into a regular expression in Go's syntax, with no anchors."""
     return ".*".join(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", piece) for piece in glob.split("*"))
+
+
+def common(a: str, b: str) -> str | None:
+    """Returns a glob that matches only texts which both globs match, or None if there is no such text.
+
+    Taken as a text, with its stars for characters, the result is matched by just those globs that cover all of it.
+    """
+    if matches(a, b):
+        return b
+    if matches(b, a):
+        return a
+    if "*" not in a or "*" not in b:
+        return None
+    a_start, *a_middle, a_end = a.split("*")
+    b_start, *b_middle, b_end = b.split("*")
+    start = max(a_start, b_start, key=len)
+    end = max(a_end, b_end, key=len)
+    found = "*".join([start, *a_middle, *b_middle, end])
+    return found if matches(a, found) and matches(b, found) else None

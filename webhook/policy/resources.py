@@ -18,18 +18,19 @@ class _Names(msgspec.Struct):
 
     group: str
     plural: str
+    namespaced: bool
     short_names: tuple[str, ...] = ()
 
 
 _BUILT_IN = {
-    Resource(kind.group, kind.plural): kind.short_names
+    Resource(kind.group, kind.plural): kind
     for kind in msgspec.json.decode(BUILT_IN_KINDS.read_bytes(), type=dict[str, _Names]).values()
 }
 _GROUPS = {resource.group for resource in _BUILT_IN}
 SPELLINGS = {
     spelling: resource
     for resource in sorted(_BUILT_IN, reverse=True)
-    for spelling in (resource.name, *_BUILT_IN[resource])
+    for spelling in (resource.name, *_BUILT_IN[resource].short_names)
 }
 """Each built-in resource by its plural and its short names. The core group wins a name that two groups have."""
 
@@ -50,6 +51,11 @@ _NEVER_ADMITTED = "admissionregistration.k8s.io"
 
 def is_built_in(resource: Resource) -> bool:
     return resource.group in _GROUPS
+
+
+def is_cluster_scoped(resource: Resource) -> bool:
+    """This is known only of built-in resources, so it is false for all others."""
+    return resource in _BUILT_IN and not _BUILT_IN[resource].namespaced
 
 
 def parse_resource(text: str) -> Resource:
