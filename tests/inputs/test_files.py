@@ -120,3 +120,31 @@ def test_too_many_policies_are_refused(tmp_path, monkeypatch):
         (tmp_path / f"{number}.yaml").write_text(CLEAN.replace("name: labels", f"name: p{number}"))
         result = CliRunner().invoke(main, ["lint", str(tmp_path)])
         assert (result.exit_code, "more than 2 policies" in result.stderr) == (exit_code, bool(exit_code))
+
+
+def with_labels(name, labels):
+    return CLEAN.replace("name: labels", f"name: {name}").replace('["*"]', f"[{labels}]")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (lambda: [CLEAN + "#" * 8 * 2**20], "larger than 8 MiB"),
+        (lambda: [with_labels("a", "a," * 300_000)], "more than 300,000 keys and values"),
+        (lambda: [json.dumps([0] * 300_001)], "more than 300,000 keys and values"),
+        (lambda: [with_labels("a", f"&long {'a' * 1000}" + ", *long" * 1500)], "a policy holds at most"),
+        (lambda: [with_labels(name, f"&long {'a' * 1000}" + ", *long" * 1100) for name in "ab"], "text in all"),
+    ],
+    ids=["bytes", "values", "values in JSON", "one policy", "all policies"],
+)
+def test_each_limit_has_a_refusal_that_names_it(tmp_path, files, message):
+    for number, text in enumerate(files()):
+        (tmp_path / f"{number}.yaml").write_text(text)
+    result = CliRunner().invoke(main, ["lint", str(tmp_path)])
+    assert (result.exit_code, message in result.stderr) == (1, True), result.stderr
+
+
+def test_a_file_that_is_all_faults_gets_only_its_first(tmp_path):
+    (tmp_path / "policy.yaml").write_text(with_labels("a", "a=b," * 5000))
+    result = CliRunner().invoke(main, ["lint", str(tmp_path)])
+    assert (result.exit_code, len(result.stderr.splitlines())) == (1, 100)

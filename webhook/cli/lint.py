@@ -26,7 +26,7 @@ def command(paths: tuple[str, ...], watch: bool, strict: bool, output: str) -> N
       helm template fieldkeeper charts/fieldkeeper -f values.yaml | fieldkeeper lint -
     """
     report = check_policies(paths, watching=watch or None)
-    report.errors += report.futile
+    report.add_findings()
     passed = not report.errors and not (strict and report.warnings)
     show_report(report, passed, output)
     if not passed:

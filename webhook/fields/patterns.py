@@ -8,7 +8,7 @@ from webhook.fields.paths import Path, as_text, content, is_item
 from webhook.fields.values import canonical
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Key:
     name: str
 
@@ -16,7 +16,7 @@ class Key:
         return element[0] == "f" and element[2:] == self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class KeyGlob:
     glob: str
 
@@ -24,7 +24,7 @@ class KeyGlob:
         return element[0] == "f" and globs.matches(self.glob, element[2:])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Anything:
     """Any item of a list, or any key of a map."""
 
@@ -32,7 +32,7 @@ class Anything:
         return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ItemWith:
     """The items that have these values, before or after the write."""
 
@@ -45,7 +45,7 @@ class ItemWith:
         return isinstance(item, dict) and all(key in item and as_text(item[key]) == text for key, text in self.wanted)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ItemEqual:
     """The item that is this value, given as canonical JSON."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from webhook.inputs.documents import Document, parse_documents
+from webhook.inputs.documents import POLICY_FILES, Document, parse_documents
 from webhook.policy.model import API_VERSION, KIND
 from webhook.policy.parse.reader import Field
 from webhook.text import did_you_mean
@@ -63,8 +63,8 @@ def policies_in_config_map(document: Document) -> list[Document]:
     text = Field(document.data)["data"][POLICIES_KEY].value or ""
     node = document.node_at(("data", POLICIES_KEY))
     if isinstance(node, yaml.ScalarNode) and node.style != "|":  # its lines are not the file's
-        return [replace(each, node=node) for each in parse_documents(str(text), document.source)]
-    return parse_documents("\n" * (node.start_mark.line + 1 if node else 0) + str(text), document.source)
+        return [replace(each, node=node) for each in parse_documents(str(text), document.source, POLICY_FILES)]
+    return parse_documents("\n" * (node.start_mark.line + 1 if node else 0) + str(text), document.source, POLICY_FILES)
 
 
 def control_plane_in(document: Document) -> list[str]:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,6 @@ from webhook.errors import UserError
 
 SUFFIXES = (".yaml", ".yml", ".json")
 STANDARD_INPUT = "standard input"
-MAX_FILE_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 200
 MAX_ALIASED = 1_000_000
 """How many values the aliases of one document may stand for."""
@@ -23,6 +23,21 @@ MAX_ALIASED = 1_000_000
 _NOT_TEXT = ("tag:yaml.org,2002:bool", "tag:yaml.org,2002:null")
 _READ_AS = dict.fromkeys(("on", "yes"), "true") | dict.fromkeys(("off", "no"), "false")
 """kubectl reads these keys as booleans, and sends the text on the right."""
+
+
+class Limits(NamedTuple):
+    """What one file may hold."""
+
+    size: int
+    """This is in bytes."""
+    values: float
+    """This counts keys, scalars, maps and lists. Each takes about 600 bytes while its file is read."""
+
+
+POLICY_FILES = Limits(8 * 2**20, 300_000)
+"""A pod reads these, so they must fit its memory. The chart's ConfigMap holds 1 MiB."""
+SAVED_OBJECTS = Limits(256 * 2**20, inf)
+"""Only commands read these, and a whole cluster's objects may be in one file."""
 
 
 class Diagnostic(NamedTuple):
@@ -103,21 +118,21 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
     return list(found.values())
 
 
-def read_documents(path: str | Path) -> list[Document]:
+def read_documents(path: str | Path, limits: Limits = SAVED_OBJECTS) -> list[Document]:
     """The documents of a file, or of standard input for "-". Empty ones are left out, and a List gives its items."""
     source = STANDARD_INPUT if str(path) == "-" else str(path)
     try:
         with sys.stdin.buffer if str(path) == "-" else open(path, "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(limits.size + 1)
     except OSError as error:
         raise FileError(str(error.strerror), source) from None
-    if len(content) > MAX_FILE_BYTES:
-        raise FileError(f"larger than {MAX_FILE_BYTES >> 20} MiB; split it", source)
-    return parse_documents(content, source)
+    if len(content) > limits.size:
+        raise FileError(f"larger than {limits.size >> 20} MiB; split it", source)
+    return parse_documents(content, source, limits)
 
 
-def parse_documents(content: bytes | str, source: str) -> list[Document]:
-    documents = _as_json(content, source) or _as_yaml(content, source)
+def parse_documents(content: bytes | str, source: str, limits: Limits = SAVED_OBJECTS) -> list[Document]:
+    documents = _as_json(content, source, limits) or _as_yaml(content, source, limits)
     return [item for document in documents if document.data is not None for item in _items(document)]
 
 
@@ -135,22 +150,22 @@ def _items(document: Document) -> Iterator[Document]:
         yield document
 
 
-def _as_json(content: bytes | str, source: str) -> list[Document]:
+def _as_json(content: bytes | str, source: str, limits: Limits) -> list[Document]:
     """Reads JSON, since YAML refuses long keys and surrogate pairs. The YAML parser still gives the lines."""
     try:
         data = json.loads(content)
     except (ValueError, RecursionError):
         return []
     try:
-        return [Document(data, source, _as_yaml(content, source)[0].node)]
-    except _RepeatedKeyError:
+        return [Document(data, source, _as_yaml(content, source, limits)[0].node)]
+    except _FaultInJsonTooError:
         raise
     except UserError:
         return [Document(data, source)]
 
 
-class _RepeatedKeyError(FileError):
-    pass
+class _FaultInJsonTooError(FileError):
+    """The YAML parser has found a fault that is also one if the text is read as JSON."""
 
 
 class _Loader(yaml.CSafeLoader):
@@ -161,13 +176,13 @@ class _Loader(yaml.CSafeLoader):
     )
 
 
-def _as_yaml(content: bytes | str, source: str) -> list[Document]:
+def _as_yaml(content: bytes | str, source: str, limits: Limits) -> list[Document]:
     text = ""
     documents = []
     try:
         # To YAML each document may start with a BOM, as in files that were joined. PyYAML takes only the first.
         text = Reader(content).prefix(len(content)).rstrip("\0").replace("\n\ufeff", "\n")
-        _check_size(text, source)
+        _check_size(text, source, limits)
         loader = _Loader(text)
         while loader.check_node() and (node := loader.get_node()):
             warnings = tuple(sorted(_check_keys(node, source), key=lambda warning: warning.line))
@@ -183,14 +198,14 @@ def _as_yaml(content: bytes | str, source: str) -> list[Document]:
     return documents
 
 
-def _check_size(text: str, source: str) -> None:
+def _check_size(text: str, source: str, limits: Limits) -> None:
     """Checks the limits before anything is built: deep input crashes the C parser, and aliases multiply."""
     sizes: dict[str, int] = {}
     stack: list[tuple[str | None, int]] = []
     count = aliased = 0
     event: Any
     for event in yaml.parse(text, _Loader):
-        count += 1
+        count += isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.CollectionStartEvent):
             stack.append((event.anchor, count))
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -204,6 +219,9 @@ def _check_size(text: str, source: str) -> None:
         if len(stack) > MAX_DEPTH or aliased > MAX_ALIASED:
             cause = f"nests deeper than {MAX_DEPTH} levels" if aliased <= MAX_ALIASED else "its aliases expand too far"
             raise FileError(cause, source, event.start_mark.line + 1)
+        if count > limits.values:
+            cause = f"the file holds more than {limits.values:,} keys and values; use globs, or leave other objects out"
+            raise _FaultInJsonTooError(cause, source, event.start_mark.line + 1)
 
 
 def _check_keys(root: yaml.Node, source: str) -> Iterator[Diagnostic]:
@@ -219,7 +237,7 @@ def _check_keys(root: yaml.Node, source: str) -> Iterator[Diagnostic]:
                 if isinstance(key, yaml.ScalarNode) and (earlier := first.setdefault(key.value, key)) is not key:
                     said = f'the key "{key.value}" is already on line {earlier.start_mark.line + 1}'
                     fix = "keep one, or start a new document with ---"
-                    raise _RepeatedKeyError(f"{said}; {fix}", source, key.start_mark.line + 1)
+                    raise _FaultInJsonTooError(f"{said}; {fix}", source, key.start_mark.line + 1)
                 if key.tag in _NOT_TEXT and isinstance(key, yaml.ScalarNode):
                     key.tag = "tag:yaml.org,2002:str"
                     if other := _READ_AS.get(key.value.lower()):

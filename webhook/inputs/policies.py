@@ -6,19 +6,23 @@ from pathlib import Path
 
 from webhook.errors import UserError
 from webhook.inputs import chart
-from webhook.inputs.documents import SUFFIXES, Diagnostic, Document, FileError, find_files, read_documents
+from webhook.inputs.documents import POLICY_FILES, SUFFIXES, Diagnostic, Document, FileError, find_files, read_documents
+from webhook.inputs.kustomize import Kustomizations
 from webhook.policy.advice import advice, remarks
 from webhook.policy.catalog import PolicySet
-from webhook.policy.futile import futile
+from webhook.policy.findings import findings
 from webhook.policy.model import API_VERSION, KIND, Policy
 from webhook.policy.parse.match import NEEDS_WATCH, needs_watch
-from webhook.policy.parse.policy import PolicyError, parse_policy
-from webhook.policy.parse.reader import Field, Problem
+from webhook.policy.parse.policy import MAX_SIZE, PolicyError, parse_policy
+from webhook.policy.parse.reader import MAX_PROBLEMS, Field, Problem
+from webhook.policy.parse.size import Size, size_of
 from webhook.text import did_you_mean
 
 TEST_KIND = "OwnershipTest"
 """Tests live beside their policies, and are passed over here."""
 MAX_POLICIES = 10_000
+MAX_TOTAL = Size(values=200_000, characters=2_000_000)
+"""This bounds the policies of all files together, which a pod keeps in memory."""
 
 
 @dataclass
@@ -31,17 +35,25 @@ class Report:
     control_plane: list[str] = field(default_factory=list)
     """These are the users that a release's values add to the control plane."""
     errors: list[Diagnostic] = field(default_factory=list)
-    futile: list[Diagnostic] = field(default_factory=list)
-    """These fail `lint`, but do not keep the policies from loading."""
+    unapplied: list[Diagnostic] = field(default_factory=list)
+    """A kustomization's patches are a warning to `lint`. Other commands refuse to work on the unpatched policies."""
     warnings: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
-    _defined_at: dict[str, str] = field(default_factory=dict)
+    _documents: dict[str, Document] = field(default_factory=dict)
+    _size: Size = field(default_factory=Size)
     _values_file: str = ""
 
-    def add_file(self, documents: Sequence[Document]) -> None:
-        """Other Kubernetes objects are passed over in a file that has policies too, as a rendered chart does."""
-        has_policies = any(map(holds_policies, documents))
+    @property
+    def is_full(self) -> bool:
+        """Says whether so much is wrong that reading on would only cost time and memory."""
+        return len(self.errors) >= MAX_PROBLEMS or len(self.policies) > MAX_POLICIES or self._size.exceeds(MAX_TOTAL)
+
+    def add_file(self, documents: Sequence[Document], *, in_folder: bool = False) -> None:
+        """Other Kubernetes objects are passed over in a folder, and in a file that has policies too."""
+        has_policies = in_folder or any(map(holds_policies, documents))
         for document in documents:
+            if self.is_full:
+                return
             if chart.is_policies_config_map(document):
                 self._add_rendered(document)
             elif values := chart.values_in(document):
@@ -59,9 +71,16 @@ class Report:
         )
 
     def valid(self) -> "Report":
-        if self.errors:
-            raise UserError("\n".join(map(str, self.errors)))
+        if self.errors or self.unapplied:
+            raise UserError("\n".join(map(str, self.errors or self.unapplied)))
         return self
+
+    def add_findings(self) -> None:
+        """Adds what `lint` says of policies that load, but cannot do what they seem to say."""
+        self.warnings += self.unapplied
+        for finding in findings(PolicySet(self.policies, self.control_plane)):
+            diagnostic = self._documents[finding.policy.name].at(finding.problem.path, str(finding.problem))
+            (self.errors if finding.is_error else self.warnings).append(diagnostic)
 
     def policy_set(self, control_plane: Iterable[str] = ()) -> PolicySet:
         return PolicySet(self.valid().policies, (*self.control_plane, *control_plane))
@@ -86,18 +105,29 @@ class Report:
         self.warnings += document.warnings
 
     def _add_policy(self, document: Document, watching: bool | None) -> None:
+        if self.is_full:
+            return
+        size = size_of(document.data, MAX_SIZE)
+        if not size.exceeds(MAX_SIZE):  # otherwise the parser refuses it
+            self._size = self._size.plus(size)
+        if self._size.exceeds(MAX_TOTAL):
+            self.errors.append(document.at((), f"the policies hold more than {MAX_TOTAL} in all; use globs"))
+            return
         try:
             policy = parse_policy(document.data, watching=watching is not False)
         except PolicyError as error:
             self.errors += _diagnostics(document, error.problems)
             return
         name = ("metadata", "name")
-        if earlier := self._defined_at.get(policy.name):
-            self.errors.append(document.at(name, f'a policy named "{policy.name}" is already at {earlier}; rename one'))
+        if earlier := self._documents.get(policy.name):
+            said = f'a policy named "{policy.name}" is already at {earlier.where(name)}; rename one'
+            self.errors.append(document.at(name, said))
             return
-        self._defined_at[policy.name] = document.where(name)
+        self._documents[policy.name] = document
         self.policies.append(policy)
-        self.futile += _diagnostics(document, futile(policy))
+        if len(self.policies) > MAX_POLICIES:
+            said = f"these files hold more than {MAX_POLICIES:,} policies; merge some, with globs in match"
+            self.errors.append(Diagnostic(said))
         doubts = list(advice(policy))
         if watching is None and needs_watch(policy.match):
             doubts.append(Problem(("spec", "match", "namespaceSelector"), NEEDS_WATCH))
@@ -113,14 +143,21 @@ def check_policies(paths: Iterable[str | Path], *, watching: bool | None = False
     """Reads the files and folders, and reports every fault of every file."""
     paths = list(paths)
     report = Report(watching)
-    for file in find_files(paths):
+    files = find_files(paths)
+    named = set(map(Path, paths))
+    try:
+        kustomizations = Kustomizations(files)
+    except FileError as error:
+        report.errors.append(error.diagnostic)
+        return report
+    report.unapplied = kustomizations.unapplied
+    for file in files:
+        if report.is_full or file.resolve() in kustomizations.own_files:
+            continue
         try:
-            report.add_file(read_documents(file))
+            report.add_file(read_documents(file, POLICY_FILES), in_folder=file not in named)
         except FileError as error:
             report.errors.append(error.diagnostic)
-    if len(report.policies) > MAX_POLICIES:
-        said = f"these files hold more than {MAX_POLICIES:,} policies; merge some, with globs in match"
-        report.errors.append(Diagnostic(said))
     if required and not report.policies and not report.errors:
         said = f"no policy in {', '.join(map(str, paths))}; in a folder, files ending in {', '.join(SUFFIXES)} are read"
         report.errors.append(Diagnostic(said))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from webhook.errors import UserError
 from webhook.fields.patterns import leading_keys
@@ -22,14 +21,15 @@ from webhook.policy.model import (
 from webhook.policy.parse.match import read_match
 from webhook.policy.parse.reader import Field, Problem
 from webhook.policy.parse.rules import read_rules
+from webhook.policy.parse.size import Size, size_of
 from webhook.policy.parse.subjects import read_subject
 
 SPEC_FIELDS = (
     "action", "match", "restrict", "exempt", "rules", "managers", "unattributed", "removalGrace", "separateManagers",
     "record", "failurePolicy", "restorers", "teams", "hotFixes", "scalePath",
 )  # fmt: skip
-MAX_VALUES = 2_000_000
-"""More values than fit in the 3 MiB that the API server takes, so only a file with aliases can pass it."""
+MAX_SIZE = Size(values=100_000, characters=1_500_000)
+"""A custom resource has at most 1.5 MiB, and the chart's policies have 1 MiB together."""
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
@@ -45,8 +45,8 @@ class PolicyError(UserError):
 def parse_policy(document: object, *, watching: bool = False) -> Policy:
     """Reads a policy, or raises PolicyError. `watching` says that namespaces' labels will be known."""
     root = Field(document)
-    if _too_large(document):
-        root.fail(f"a policy holds at most {MAX_VALUES:,} values")
+    if size_of(document, MAX_SIZE).exceeds(MAX_SIZE):
+        root.fail(f"a policy holds at most {MAX_SIZE}; use globs, or split it")
     elif root.only(
         "apiVersion", "kind", "metadata", "spec", "status", required=("apiVersion", "kind", "metadata", "spec")
     ):
@@ -142,14 +142,3 @@ def parse_duration(text: str) -> float:
     if not text or _DURATION_PART.sub("", text):
         raise UserError(f'"{text}" is not a duration; write it like 90s, 15m or 1h30m')
     return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(text))
-
-
-def _too_large(document: object) -> bool:
-    pending: list[Any] = [document]
-    count = 0
-    while pending and count <= MAX_VALUES:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            count += len(value)
-            pending.extend(value.values() if isinstance(value, dict) else value)
-    return count > MAX_VALUES

@@ -11,6 +11,8 @@ T = TypeVar("T")
 Where = tuple[str | int, ...]
 
 MAX_TEXT = 1024
+MAX_PROBLEMS = 100
+"""A document with this many faults is some other kind of file, and is not worth reading to its end."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Field:
         return self.value is not None
 
     def fail(self, message: str) -> None:
-        self.problems.append(Problem(self.path, message))
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(Problem(self.path, message))
 
     def only(self, *keys: str, required: Collection[str] = ()) -> bool:
         """Checks that this is a map with no other keys. Returns whether it is a map."""
@@ -49,7 +52,7 @@ class Field:
             return False
         meant = ""
         for key in self.value:
-            if key not in keys:
+            if key not in keys and len(self.problems) < MAX_PROBLEMS:
                 hint = did_you_mean(str(key), keys)
                 meant += hint
                 self[str(key)].fail(f'unknown field "{key}"' + (hint or f"; expected one of {', '.join(keys)}"))
@@ -61,6 +64,8 @@ class Field:
     def items(self) -> "Iterator[Field]":
         if isinstance(self.value, list):
             for index, value in enumerate(self.value):
+                if len(self.problems) >= MAX_PROBLEMS:
+                    return
                 yield Field(value, (*self.path, index), self.problems)
         elif self.given:
             self.fail(f"expected a list, not {self._described()}; put it in [brackets]")
