@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tools.harness.release import NAME, NAMESPACE, POLICIES, REPORTS, SECRETS, Release
+from tools.harness.release import CLUSTER_REPORTS, NAME, NAMESPACE, POLICIES, REPORTS, SECRETS, Release
 from webhook.sandbox import control_plane, settle, wait_for
 
 
@@ -33,7 +33,7 @@ def _release_on(cluster):
         release.helm("uninstall", NAME, "--ignore-not-found")
         settle(cluster)
         namespaces = {each["metadata"]["namespace"] for each in _items(admin.get(REPORTS))}
-        for collection in (POLICIES, SECRETS, *map(release.reports, namespaces)):
+        for collection in (POLICIES, CLUSTER_REPORTS, SECRETS, *map(release.reports, namespaces)):
             admin.delete(collection)
         admin.delete(f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/{NAME}")
 

@@ -10,12 +10,13 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
-from tools.harness.release import Release
+from tools.harness.release import NAMESPACE, Release
 from tools.harness.traffic import NAMESPACES
 from webhook.admission.decision import Decision, Violation
 from webhook.admission.field_decision import Outcome
 from webhook.admission.review import GroupVersionResource, Request, UserInfo
 from webhook.cluster import events
+from webhook.cluster.viewers import Viewers
 from webhook.kube.connection import connect
 from webhook.kube.errors import ApiError, UnreachableError
 from webhook.sandbox import USERS, control_plane, policy, settle, wait_for
@@ -68,17 +69,17 @@ def test_kubectl_shows_one_event_for_many_stripped_writes_and_none_for_a_dry_run
     overwrite(cluster, name, "rival", dryRun="All")
     for _ in range(30):
         namespace = overwrite(cluster, name)
-    wait_for("the count", lambda: [event["count"] for event in stored(cluster, name)] == [30])
+    wait_for("the count", lambda: [event["count"] for event in stored(cluster, name, name)] == [30])
 
-    [event] = stored(cluster, name)
+    [event] = stored(cluster, name, name)
     assert event["involvedObject"]["uid"] == namespace["metadata"]["uid"]
-    [_, line] = shown(cluster, f"namespace/{name}").splitlines()
+    [_, line] = cluster.kubectl("events", "-n", name).stdout.splitlines()
     for words in "x30", "Warning", "WriteStripped", OPERATOR, ".metadata.labels.team", PORTAL, "policy labels":
         assert words in line
     assert line.endswith("Use the portal.")
 
 
-def test_the_event_of_a_denied_write_to_a_secret_holds_no_value(installed, name):
+def test_the_event_of_a_write_to_a_kind_that_viewers_may_not_read_says_nothing_of_the_object(installed, name):
     def secret(value):
         return {"metadata": {"name": name, "annotations": {"hint": value}}, "stringData": {"password": value}}
 
@@ -86,10 +87,10 @@ def test_the_event_of_a_denied_write_to_a_secret_holds_no_value(installed, name)
     cluster.client("portal").create(secrets, secret("old-hunter2")).check()
     assert cluster.client("operator").patch(f"{secrets}/{name}", secret("new-hunter2")).code == 403
 
-    assert "WriteDenied" in shown(cluster, f"secret/{name}")
-    text = json.dumps(stored(cluster, name))
-    assert "(and 1 more)" in text
-    for value in "old-hunter2", "new-hunter2":
+    [event] = wait_for("the Event", lambda: stored(cluster, NAMESPACE, NAMESPACE))
+    assert (event["reason"], OPERATOR in event["message"]) == ("WriteDenied", True)
+    text = json.dumps(cluster.admin.get("/api/v1/events").check()["items"])
+    for value in name, "password", "hint", "old-hunter2", "new-hunter2":
         assert value not in text
         assert base64.b64encode(value.encode()).decode() not in text
 
@@ -148,7 +149,9 @@ class Observed:
 
     def __init__(self, cluster, namespace, user="admin"):
         self.cluster, self.namespace, self.now = cluster, namespace, 0.0
-        self.events = events.Events(connect(str(cluster.kubeconfig(user))), lambda: self.now)
+        viewers = Viewers(connect(str(cluster.kubeconfig())))
+        viewers.refresh()
+        self.events = events.Events(connect(str(cluster.kubeconfig(user))), viewers, "default", lambda: self.now)
 
     def write(self, name, outcome=Outcome.STRIPPED, user=OPERATOR):
         resource = GroupVersionResource("configmaps", "", "v1")

@@ -28,6 +28,7 @@ MUTATING, VALIDATING = CONFIGURATIONS = [
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 POLICIES = "/apis/fieldkeeper.dev/v1alpha1/ownershippolicies"
 REPORTS = "/apis/fieldkeeper.dev/v1alpha1/ownershipreports"
+CLUSTER_REPORTS = "/apis/fieldkeeper.dev/v1alpha1/clusterownershipreports"
 SECRETS = f"/api/v1/namespaces/{NAMESPACE}/secrets"
 
 

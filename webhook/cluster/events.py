@@ -1,5 +1,8 @@
 """Events on the objects whose writes were stripped, denied or late, or whose writers are in a loop.
 
+Whoever may view a namespace reads its Events. So a write to an object that they may not read gets an Event in
+Fieldkeeper's own namespace, which does not say what was written.
+
 A fight can bring hundreds of such writes a second. The request path only counts each in a table of bounded size, and a
 background task sends what is due, at a bounded rate.
 """
@@ -21,6 +24,7 @@ from webhook.admission.decision import Decision
 from webhook.admission.field_decision import Outcome
 from webhook.admission.review import Request
 from webhook.cluster.tasks import Task
+from webhook.cluster.viewers import Viewers
 from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import EVENTS
@@ -30,16 +34,20 @@ from webhook.reporting.loops import Loop
 from webhook.text import printable, timestamp
 
 DROPPED = Counter("fieldkeeper_events_dropped", "Stripped, denied or late writes that no Event counts.", ["reason"])
-_OVERFLOW, _REFUSED = DROPPED.labels("overflow"), DROPPED.labels("refused")
+_OVERFLOW = DROPPED.labels("overflow")
+_REFUSED = DROPPED.labels("refused")
 
 MAX_SERIES = 1000
-BURST, PER_SECOND = 200, 2
-FIRST_PAUSE, LONGEST_PAUSE = 5, 300
+BURST = 200
+PER_SECOND = 2
+FIRST_PAUSE = 5
+LONGEST_PAUSE = 300
 """Seconds between two updates of one Event. The pause doubles each time."""
 
 _REASONS = {Outcome.STRIPPED: "WriteStripped", Outcome.DENIED: "WriteDenied", Outcome.LATE: "WriteLate"}
 _VERBS = {"added": "add", "changed": "change", "removed": "remove", "claimed": "claim"}
-_MAX_PATH, _MAX_MESSAGE = 300, 1024
+_MAX_PATH = 300
+_MAX_MESSAGE = 1024
 
 
 class _EventKey(NamedTuple):
@@ -69,13 +77,19 @@ class _EventSeries:
 
 
 class Events:
-    """An observer of decisions. Nothing is sent until `start`."""
+    """An observer of decisions. `home` is Fieldkeeper's own namespace. Nothing is sent until `start`."""
 
-    def __init__(self, client: KubeClient, clock: Callable[[], float] = time.monotonic) -> None:
-        self._client, self._clock = client, clock
+    def __init__(
+        self, client: KubeClient, viewers: Viewers, home: str, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._client = client
+        self._viewers = viewers
+        self._home = home
+        self._clock = clock
         self._series: OrderedDict[_EventKey, _EventSeries] = OrderedDict()
         self._lock = threading.Lock()
-        self._allowance, self._refilled = float(BURST), clock()
+        self._allowance = float(BURST)
+        self._refilled = clock()
         self._kind = lru_cache(maxsize=64)(self._look_up_kind)
 
     def start(self) -> None:
@@ -89,14 +103,24 @@ class Events:
         self._add(request, decision, "WriteLoop", loop.message[:_MAX_MESSAGE])
 
     def _add(self, request: Request, decision: Decision, reason: str, message: str) -> None:
-        api_version = f"{request.resource.group}/{request.resource.version}".lstrip("/")
-        namespace = "" if request.group_resource == NAMESPACES else request.namespace
-        user, now = request.user_info.username, time.time()
-        resource, uid = request.resource.resource, decision.object_uid
-        key = _EventKey(api_version, resource, namespace, request.name, uid, user, reason)
+        user = request.user_info.username
+        # A Namespace's Events go into that namespace, where its tenant looks.
+        namespace = request.name if request.group_resource == NAMESPACES else request.namespace
+        if self._viewers.may_read_in(namespace, str(request.group_resource)):
+            api_version = f"{request.resource.group}/{request.resource.version}".lstrip("/")
+            resource = request.resource.resource
+            key = _EventKey(api_version, resource, namespace, request.name, decision.object_uid, user, reason)
+            kind = _stated_kind(request)
+        else:
+            key = _EventKey("v1", "namespaces", self._home, self._home, "", user, reason)
+            kind = "Namespace"
+            message = f"{user} wrote to an object that the role view may not read; see `fieldkeeper audit --cluster`"
+        now = time.time()
         with self._lock:
-            series = self._series.pop(key, None) or _EventSeries(_stated_kind(request), now)
-            series.count, series.last, series.message = series.count + 1, now, message
+            series = self._series.pop(key, None) or _EventSeries(kind, now)
+            series.count += 1
+            series.last = now
+            series.message = message
             self._series[key] = series
             if len(self._series) > MAX_SERIES:
                 _, quietest = self._series.popitem(last=False)
@@ -106,7 +130,8 @@ class Events:
     def send_due(self) -> None:
         """New Events go first, and then the updates that have waited longest."""
         now = self._clock()
-        self._allowance, self._refilled = min(BURST, self._allowance + (now - self._refilled) * PER_SECOND), now
+        self._allowance = min(BURST, self._allowance + (now - self._refilled) * PER_SECOND)
+        self._refilled = now
         with self._lock:
             due = [(key, each) for key, each in self._series.items() if each.count > each.reported and each.due <= now]
         for key, series in sorted(due, key=lambda pair: pair[1].due)[: int(self._allowance)]:
@@ -116,7 +141,8 @@ class Events:
 
     def _send(self, key: _EventKey, series: _EventSeries) -> None:
         count = series.count
-        series.due, series.pause = self._clock() + series.pause, min(series.pause * 2, LONGEST_PAUSE)
+        series.due = self._clock() + series.pause
+        series.pause = min(series.pause * 2, LONGEST_PAUSE)
         try:
             # An apply creates or updates, so an Event that has expired comes back, and a repeat does no harm.
             self._client.apply(EVENTS, self._event(key, series))
@@ -134,8 +160,7 @@ class Events:
         kind = series.kind or self._kind(key.api_version, key.resource)
         about = {"apiVersion": key.api_version, "kind": kind, "namespace": key.namespace, "name": key.name}
         return {
-            # Kubernetes keeps the Events of cluster-scoped objects in `default`.
-            "metadata": {"name": series.name, "namespace": key.namespace or "default"},
+            "metadata": {"name": series.name, "namespace": key.namespace},
             "involvedObject": {**about, "uid": key.uid},
             "type": "Warning",
             "reason": key.reason,

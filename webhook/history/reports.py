@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from webhook.cluster.reports.format import OwnershipReport, ReplicaRun, ReportRow, RowKey, rows_of
-from webhook.errors import UserError
+from webhook.cluster.reports.reading import stored_reports, whole_reports
 from webhook.kube.client import KubeClient, Object
-from webhook.kube.errors import ApiError
-from webhook.kube.resources import REPORTS
 from webhook.reporting.audit_format import AuditLine
 from webhook.text import counted, timestamp
 
@@ -24,12 +22,7 @@ class ReportHistory:
         runs: list[ReplicaRun] = []
         start = 0.0
         trimmed: list[float] = []
-        for each in stored:
-            try:
-                report = OwnershipReport.of(each)
-            except UserError as error:
-                self.notes.append(str(error))
-                continue
+        for report in whole_reports(stored, self.notes):
             runs += report.runs
             since = report.complete_since.timestamp() if report.complete_since else 0
             if report.runs:
@@ -55,7 +48,7 @@ class ReportHistory:
         for part in rows_of(line):
             for row, report in self._rows.get(part.key, ()):
                 # An earlier line was in a row that has since been dropped.
-                if row.first <= line.time and report.has_counted(line):
+                if row.first <= line.time <= row.last and report.has_counted(line):
                     row.count, row.writes = row.count - 1, max(row.writes - part.writes, 0)
                     row.recent = [values for values in row.recent if values.time != line.time]
 
@@ -66,16 +59,10 @@ class ReportHistory:
 
 def read_reports(client: KubeClient, *namespaces: str) -> ReportHistory:
     """It is empty where there are no reports. With `namespaces` it has no `periods`, which Fieldkeeper's own keeps."""
-    try:
-        scopes: Iterable[str | None] = dict.fromkeys(namespaces) or [None]
-        return ReportHistory(report for scope in scopes for report in client.objects(REPORTS, scope, limit=50))
-    except ApiError as error:
-        history = ReportHistory()
-        if error.status == 403:
-            history.notes.append(f"the OwnershipReports are left out: {error}")
-        elif error.status != 404:  # which means that the CRD is not installed
-            raise
-        return history
+    refusals: list[str] = []
+    history = ReportHistory(stored_reports(client, namespaces, refusals))
+    history.notes += refusals
+    return history
 
 
 def _periods(runs: list[ReplicaRun], start: float) -> list[Period]:

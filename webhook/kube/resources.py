@@ -32,6 +32,8 @@ class ApiResource:
 
 _ADMISSION = "admissionregistration.k8s.io"
 
+CLUSTER_REPORTS = ApiResource("fieldkeeper.dev", "v1alpha1", "clusterownershipreports", "ClusterOwnershipReport", False)
+CLUSTER_ROLES = ApiResource("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole", False)
 CONFIG_MAPS = ApiResource("", "v1", "configmaps", "ConfigMap", True)
 CRDS = ApiResource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False)
 EVENTS = ApiResource("", "v1", "events", "Event", True)

@@ -18,10 +18,14 @@ from webhook.cluster.policies import Policies
 from webhook.cluster.probe import Probe
 from webhook.cluster.publisher import Publisher
 from webhook.cluster.registration import Installation, Registration
+from webhook.cluster.reports.backlog import Backlog
+from webhook.cluster.reports.open_reports import OpenReports
 from webhook.cluster.reports.store import ReportStore
+from webhook.cluster.reports.upkeep import Upkeep
 from webhook.cluster.reports.writer import ReportWriter
 from webhook.cluster.secret import OwnSecret
 from webhook.cluster.tasks import Task
+from webhook.cluster.viewers import Viewers
 from webhook.errors import UserError
 from webhook.inputs.policies import Report
 from webhook.kube.client import KubeClient
@@ -73,7 +77,12 @@ class _ClusterMode:
             trust.bundle,
             lambda: self._probe.failing,
         )
-        self._reports = ReportWriter(ReportStore(client), namespace, options.report_interval, options.report_max_age)
+        self._viewers = Viewers(client)
+        open_reports = OpenReports(client, self._viewers)
+        store = ReportStore(client, open_reports)
+        interval = options.report_interval
+        self._reports = ReportWriter(store, Backlog(client), self._viewers, namespace, interval, options.report_max_age)
+        self._upkeep = Upkeep(store, open_reports, self._viewers, interval, options.report_max_age)
 
     def start(self) -> None:
         self._runtime.waiting_for = self._waiting_for
@@ -81,12 +90,15 @@ class _ClusterMode:
         self._runtime.superseded = lambda: self._lease.superseded
         if name := self._options.policy_config_map:
             ChartPolicies(self._client, self._installation.namespace, name, self._chart_changed).start()
+        if self._options.reports or self._options.events:
+            self._viewers.start()
         if self._options.reports and self._runtime.audit:
             self._runtime.audit.counter = self._reports.count
             self._runtime.on_stop.append(self._save_reports)
             self._reports.start()
+            self._upkeep.start()
         if self._options.events:
-            events = Events(self._client)
+            events = Events(self._client, self._viewers, self._installation.namespace)
             self._runtime.observers.append(events)
             self._runtime.loop_observers.append(events.loop)
             events.start()

@@ -1,5 +1,5 @@
-# The CRD's schema. tests/cluster/reports/test_format.py holds it to webhook/cluster/reports/format.py.
-description: The writes in a namespace that Fieldkeeper stopped, warned of or logged. Only its pods write this.
+# Both reports' schema. tests/cluster/reports/test_format.py holds it to webhook/cluster/reports/format.py.
+description: Writes that Fieldkeeper stopped, warned of or logged. Only its pods write this.
 type: object
 properties:
   apiVersion: {type: string}
@@ -83,3 +83,7 @@ properties:
         saved: {description: All that it counted before this time is in the reports., type: string, format: date-time}
         due: {description: By when it will save again. Missing after a clean stop., type: string, format: date-time}
         uncounted: {description: Writes that it could not put in any report., type: integer}
+  waiting:
+    description: Rows on their way to other reports. Only a ClusterOwnershipReport that is named backlog.* has these.
+    type: array
+    items: {type: object, x-kubernetes-preserve-unknown-fields: true}

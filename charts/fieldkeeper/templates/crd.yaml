@@ -30,20 +30,21 @@ spec:
       schema:
         openAPIV3Schema:
           {{- .Files.Get "schema/ownershippolicy.yaml" | fromYaml | toYaml | nindent 10 }}
+{{- range $kind, $short := dict "OwnershipReport" "orep" "ClusterOwnershipReport" "corep" }}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  {{- include "fieldkeeper.crdMetadata" (list . "ownershipreports.fieldkeeper.dev") | nindent 2 }}
+  {{- include "fieldkeeper.crdMetadata" (list $ (printf "%ss.fieldkeeper.dev" (lower $kind))) | nindent 2 }}
 spec:
   group: fieldkeeper.dev
-  scope: Namespaced
+  scope: {{ hasPrefix "Cluster" $kind | ternary "Cluster" "Namespaced" }}
   names:
-    kind: OwnershipReport
-    listKind: OwnershipReportList
-    plural: ownershipreports
-    singular: ownershipreport
-    shortNames: [orep]
+    kind: {{ $kind }}
+    listKind: {{ $kind }}List
+    plural: {{ lower $kind }}s
+    singular: {{ lower $kind }}
+    shortNames: [{{ $short }}]
     categories: [fieldkeeper]
   versions:
     - name: v1alpha1
@@ -59,5 +60,6 @@ spec:
         - {name: Object, type: string, priority: 1, jsonPath: '.rows[0].name'}
       schema:
         openAPIV3Schema:
-          {{- .Files.Get "schema/ownershipreport.yaml" | fromYaml | toYaml | nindent 10 }}
+          {{- $.Files.Get "schema/ownershipreport.yaml" | fromYaml | toYaml | nindent 10 }}
+{{- end }}
 {{- end }}

@@ -26,9 +26,22 @@ rules:
     verbs: [get]
   {{- if .Values.reports.enabled }}
   - apiGroups: [fieldkeeper.dev]
-    resources: [ownershipreports]
+    resources: [ownershipreports, clusterownershipreports]
     verbs: [get, list, create, update, delete]
+  # The same rows for dashboards, where those CRDs exist.
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    resourceNames: [fieldkeeper]
+    verbs: [create, patch, delete]
+  - apiGroups: [openreports.io]
+    resources: [clusterreports]
+    verbs: [create, patch, delete]
   {{- end }}
+  # To learn what tenants may read, since reports and Events show them nothing else.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [view, "system:aggregate-to-view"]
+    verbs: [get]
   {{- if .Values.events.enabled }}
   - apiGroups: [""]
     resources: [events]

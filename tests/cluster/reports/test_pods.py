@@ -1,12 +1,14 @@
 """The reports, as real pods keep them."""
 
 import json
+from contextlib import closing
+from datetime import UTC, datetime
 
 import msgspec
 import pytest
 
 from tests.support.writers import LABEL, RULES, new_namespace, set_label
-from tools.harness.release import NAME, REPORTS
+from tools.harness.release import NAME, REPORTS, Release
 from webhook.history.reports import read_reports
 from webhook.kube.connection import connect
 from webhook.reporting.audit_format import AuditLine
@@ -71,3 +73,34 @@ def test_a_running_pod_saves_what_audit_values_allows_unless_reports_are_off(rel
     assert ["countedAs" in each for each in pod.audit()] == [enabled]
     assert bool(release.admin.get(REPORTS).check()["items"]) == enabled
     assert "ERROR report" not in pod.process.output()
+
+
+@pytest.mark.extended
+def test_two_thousand_busy_namespaces_lose_nothing_to_a_stop_and_one_interval_to_a_kill(private_cluster):
+    names = [f"busy-{number}" for number in range(2000)]
+    client, operator = connect(str(private_cluster.kubeconfig())), private_cluster.client("operator")
+
+    def fight():
+        for name in names:
+            set_label(operator, f"/api/v1/namespaces/{name}", "stale").check()
+
+    def in_history():
+        return sum(row.writes for row in read_reports(client).rows())
+
+    with closing(Release(private_cluster)) as release:
+        release.install(defaultPolicy=STRIP, reports={"interval": "15s"})
+        [pod] = release.start(1)
+        for name in names:
+            body = {"metadata": {"name": name, "labels": {LABEL: "right"}}}
+            private_cluster.client("portal").create("/api/v1/namespaces", body).check()
+        fight()
+        release.stop(pod)
+        assert in_history() == len(release.audit()) == len(names)
+
+        [pod] = release.start(1)
+        fight()
+        release.kill_all()
+        saved = datetime.fromtimestamp(read_reports(client).periods[-1][1], UTC)
+        lines = [datetime.fromisoformat(each["time"]) for each in release.audit()]
+        print(f"{in_history()} of {len(lines)} writes outlived a kill {max(lines) - saved} after the last round")
+        assert sum(time < saved for time in lines) <= in_history() <= len(lines)

@@ -1,6 +1,4 @@
-"""The writer, in this process and with a clock of its own, against the real CRD and the chart's rights."""
-
-from datetime import timedelta
+"""How audit lines become rows of reports."""
 
 import msgspec
 import pytest
@@ -8,60 +6,16 @@ import yaml
 
 from tests.cluster.reports.lines import PATH, at, field, line
 from tests.support.writers import new_namespace
-from tools.harness.release import NAME, NAMESPACE, ROOT
+from tools.harness.release import CLUSTER_REPORTS, ROOT
 from webhook.cluster.reports import merging, writer
-from webhook.cluster.reports.format import OwnershipReport
-from webhook.cluster.reports.store import ReportStore
 from webhook.errors import UserError
-from webhook.history.reports import ReportHistory, read_reports
+from webhook.history.reports import read_reports
 from webhook.kube.connection import connect
 from webhook.kube.errors import UnreachableError
 from webhook.sandbox import wait_for
 
 DAY = 86_400
 FIXTURE = ROOT / "tests" / "fixtures" / "ownership-report-v1alpha1.yaml"
-
-
-class Replicas:
-    """They have `home` for Fieldkeeper's namespace, and count writes in `team`."""
-
-    def __init__(self, release, name):
-        self.release, self.now, self.home, self.team = release, 0, f"{name}-home", name
-        cluster = release.cluster
-        self.client = connect(str(cluster.kubeconfig(cluster.service_account(f"{NAMESPACE}/{NAME}"))))
-        self.store = ReportStore(self.client)
-        for each in self.home, self.team:
-            new_namespace(cluster, each)
-
-    def new(self):
-        replica = writer.ReportWriter(
-            self.store, self.home, timedelta(seconds=15), timedelta(days=30), lambda: at(self.now)
-        )
-        replica.set_reached(True)
-        return replica
-
-    def count(self, replica, *violations, namespace=None, **fields):
-        self.now += 1
-        logged = line(self.now, self.team if namespace is None else namespace, *violations, **fields)
-        logged.counted_as = replica.count(logged)
-        return logged
-
-    def stored(self, namespace=None):
-        return self.release.admin.get(self.release.reports(namespace or self.team)).check()["items"]
-
-    def rows(self, namespace=None):
-        return [row for each in self.stored(namespace) for row in OwnershipReport.of(each).rows]
-
-    def history(self, *lines):
-        history = ReportHistory([*self.stored(), *self.stored(self.home)])
-        for each in lines:
-            history.subtract(each)
-        return history
-
-
-@pytest.fixture
-def replicas(installed, name):
-    return Replicas(installed, name)
 
 
 def test_two_replicas_add_up_in_one_row_that_keeps_the_last_different_values(replicas):
@@ -90,17 +44,6 @@ def test_a_write_counts_once_however_many_fields_it_has_or_none(replicas):
         ".a": ("audited", 1, 0), ".b": ("stripped", 1, 1), ".c": ("stripped", 1, 0), "": ("late", 1, 1),
     }  # fmt: skip
     assert replicas.stored()[0]["totals"]["writes"] == 2
-
-
-def test_each_object_goes_to_the_report_of_its_namespace_and_a_secret_without_values(replicas):
-    one = replicas.new()
-    replicas.count(one, resource="namespaces", name=replicas.team, namespace="")
-    replicas.count(one, field(old="hunter2", new="hunter3"), resource="secrets")
-    replicas.count(one, resource="nodes", namespace="")
-    one.save()
-    assert {row.resource for row in replicas.rows()} == {"namespaces", "secrets"}
-    assert [row.resource for row in replicas.rows(replicas.home)] == ["nodes"]
-    assert "hunter" not in str(replicas.stored())
 
 
 def test_logs_and_reports_together_count_each_write_once(replicas):
@@ -166,27 +109,13 @@ def test_a_report_keeps_the_newest_rows_that_fit_and_says_what_is_missing(replic
     one = replicas.new()
     logged = [replicas.count(one, field(f".f{n}", old="x" * 256, new="y" * 256)) for n in range(503)]
     one.save()
-    assert [each.counted_as for each in logged[writer.MAX_ROWS_PER_BATCH :]] == ["", "", ""]
+    assert [each.counted_as for each in logged[writer.MAX_WAITING_ROWS_PER_REPORT :]] == ["", "", ""]
     rows = replicas.rows()
     assert merging.MAX_ROW_BYTES * 0.9 < len(msgspec.json.encode(rows)) < merging.MAX_ROW_BYTES * 1.01
     assert rows[0].path == ".f499"
     dropped, uncounted = replicas.history().notes
     assert f"1 report dropped rows from before {at(500 - len(rows)):%FT%TZ}" in dropped
     assert "could not put 3 writes" in uncounted
-
-
-def test_a_round_writes_so_many_reports_and_a_stop_writes_all(replicas):
-    one, others = replicas.new(), [f"{replicas.team}-{number}" for number in range(3)]
-    for each in others:
-        new_namespace(replicas.release.cluster, each)
-        replicas.count(one, namespace=each)
-    replicas.count(one, namespace="deleted-meanwhile")
-    one.save(limit=1)
-    assert [len(replicas.rows(each)) for each in others] == [1, 0, 0]
-    assert replicas.history().periods == [(at(0).timestamp(), at(2).timestamp())], "up to the first unsaved write"
-    one.stop()
-    assert [len(replicas.rows(each)) for each in others] == [1, 1, 1]
-    assert replicas.history().notes == []
 
 
 def test_a_namespace_that_refuses_its_report_holds_up_no_other_and_is_given_up(replicas):
@@ -203,7 +132,7 @@ def test_a_namespace_that_refuses_its_report_holds_up_no_other_and_is_given_up(r
     replicas.count(one, namespace=full)
     replicas.count(one)
     for _ in range(2):
-        with pytest.raises(UserError, match=f"the report in {full}: .*exceeded quota"):
+        with pytest.raises(UserError, match=f"the OwnershipReport fieldkeeper in {full}: .*exceeded quota"):
             one.save()
         assert [row.count for row in replicas.rows()] == [1]
         replicas.now += writer.RETRY_FOR.total_seconds()
@@ -218,13 +147,14 @@ def test_what_is_too_old_goes_even_from_a_report_that_nobody_writes_to(replicas)
     replicas.count(one, field(".busy", old="c", new="d"))
     one.save()
 
-    replicas.store.expire(at(DAY))
+    replicas.now = 31 * DAY
+    replicas.upkeep.run()
     assert [(row.path, [each.old for each in row.recent]) for row in replicas.rows()] == [(".busy", ["c"])]
-    replicas.store.expire(at(21 * DAY))
+    replicas.now = 51 * DAY
+    replicas.upkeep.run()
     assert replicas.stored() == []
-    replicas.now = 40 * DAY
     one.save()
-    assert replicas.history().periods == [(at(10 * DAY).timestamp(), at(40 * DAY).timestamp())]
+    assert replicas.history().periods == [(at(21 * DAY).timestamp(), at(51 * DAY).timestamp())]
 
 
 def test_the_covered_time_leaves_out_what_a_kill_lost_and_the_time_of_a_pause(replicas):
@@ -267,4 +197,16 @@ def test_one_who_may_not_read_reports_is_told_so(installed):
     cluster = installed.cluster
     history = read_reports(connect(str(cluster.kubeconfig(cluster.service_account("default/nobody")))))
     assert (list(history.rows()), history.periods) == ([], [])
-    assert "the OwnershipReports are left out" in history.notes[0]
+    assert [note.partition(":")[0] for note in history.notes] == [
+        "the ClusterOwnershipReports are left out",
+        "the OwnershipReports are left out",
+    ]
+
+
+def test_a_cluster_report_and_a_backlog_of_the_first_version_still_open(replicas):
+    for each in yaml.safe_load_all(FIXTURE.with_name("cluster-ownership-report-v1alpha1.yaml").read_text()):
+        replicas.release.admin.create(CLUSTER_REPORTS, each, fieldValidation="Strict").check()
+    assert {(row.resource, row.name, row.count) for row in replicas.history().rows()} == {
+        ("secrets", "database", 5),
+        ("namespaces", "team-a", 1),
+    }

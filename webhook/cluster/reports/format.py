@@ -1,4 +1,4 @@
-"""The OwnershipReport, as the pods write it and as commands read it. The chart's CRD has the same fields.
+"""The OwnershipReport, as the pods write it and as commands read it. The chart's two CRDs have the same fields.
 
 Users keep these across upgrades, so the format only ever gains fields.
 """
@@ -10,15 +10,11 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct
 
+from webhook.cluster.reports.places import Place
 from webhook.errors import UserError
 from webhook.kube.client import Object
 from webhook.policy.model import SECRETS
 from webhook.reporting.audit_format import SCHEMA, AuditLine, AuditOwner, AuditViolation
-
-REPORT_NAME = "fieldkeeper"
-"""Of a namespace's report. The one in Fieldkeeper's own namespace is for objects that have no namespace."""
-COVERAGE_NAME = "coverage"
-"""Of the report that has no rows, and says when the pods were counting. It is in Fieldkeeper's own namespace."""
 
 MAX_FIELDS_PER_WRITE = 100
 _MAX_TEXT = 1024
@@ -108,6 +104,20 @@ class Progress(_Stored, kw_only=True):
     time: datetime
 
 
+class Batch(_Stored, kw_only=True):
+    """What one replica has counted for one report, from the line `first_serial` to that of `progress`."""
+
+    namespace: str = ""
+    name: str
+    first_serial: int
+    progress: Progress
+    rows: list[ReportRow]
+
+    @property
+    def place(self) -> Place:
+        return Place(self.namespace, self.name)
+
+
 class ReplicaRun(_Stored, kw_only=True):
     """One server process, from its start."""
 
@@ -137,14 +147,20 @@ class OwnershipReport(_Stored, kw_only=True):
     progress_before: datetime | None = None
     """Stands for the replicas that were dropped from `progress`: their lines up to this time are counted."""
     runs: list[ReplicaRun] = []
+    waiting: list[Batch] = []
+    """Only a backlog has these. They may not be in their own reports yet."""
 
     @classmethod
     def of(cls, stored: Object) -> "OwnershipReport":
         try:
             return msgspec.convert(stored, cls)
         except msgspec.ValidationError as error:
-            where = "{name} in {namespace}".format_map(stored["metadata"])
-            raise UserError(f"the OwnershipReport {where} cannot be read: {error}; delete it") from None
+            raise UserError(f"{Place.of(stored)} cannot be read: {error}; delete it") from None
+
+    def stored_at(self, place: Place, metadata: Object) -> Object:
+        typed = {"apiVersion": place.resource.api_version, "kind": place.resource.kind}
+        fields: Object = msgspec.json.decode(msgspec.json.encode(self))
+        return typed | {"metadata": place.metadata | metadata} | fields
 
     def has_counted(self, line: AuditLine) -> bool:
         replica, _, serial = (line.counted_as or "").partition("/")
@@ -161,7 +177,7 @@ def rows_of(line: AuditLine) -> Iterator[ReportRow]:
     # Those with the write's own decision go first, and the very first one counts the write.
     violations = sorted(line.violations, key=lambda violation: violation.decision != line.decision)
     for number, violation in enumerate(violations[:MAX_FIELDS_PER_WRITE] or [AuditViolation(path="")]):
-        # Tenants who may not read a Secret may read the report, so not even its labels' values go in.
+        # The right to read reports is not the right to read Secrets, so not even their labels' values go in.
         values = () if line.resource == str(SECRETS) else violation.values
         yield ReportRow(
             resource=line.resource,

@@ -6,16 +6,17 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
-from webhook.cluster.reports.format import OwnershipReport, Progress, ReplicaRun, ReportRow, ReportTotals, RowKey
+from webhook.cluster.reports.format import Batch, OwnershipReport, Progress, ReplicaRun, ReportRow, ReportTotals, RowKey
 
 MAX_RECENT = 6
 MAX_ROW_BYTES = 256 * 2**10
-"""Of all the rows of one report."""
-MAX_REPLICAS, MAX_RUNS = 50, 500
+"""The size of all the rows of one report."""
+MAX_REPLICAS = 50
+MAX_RUNS = 500
 
 
 def add_row(rows: dict[RowKey, ReportRow], row: ReportRow) -> None:
-    """Replaces the row with that key, and changes neither."""
+    """Puts a new row, the sum of both, in place of the row with that key. Rows themselves never change."""
     if known := rows.get(row.key):
         recent = sorted([*known.recent, *row.recent], key=lambda each: each.time)
         # A loop that repeats one pair must not push out the pairs that show a stale copy.
@@ -34,26 +35,48 @@ def add_row(rows: dict[RowKey, ReportRow], row: ReportRow) -> None:
     rows[row.key] = row
 
 
-def with_rows(report: OwnershipReport, added: Iterable[ReportRow], progress: Progress) -> OwnershipReport:
-    """The same report if it has these already, as after a write whose answer was lost."""
-    if any(each.replica == progress.replica and each.serial >= progress.serial for each in report.progress):
-        return report
+def with_batches(report: OwnershipReport, batches: Iterable[Batch]) -> OwnershipReport:
+    """Adds each counted write once, however often its batch is given: after a lost answer, or by two replicas.
+
+    Two backlogs can hold one batch at different sizes. The larger is taken.
+    """
+    for batch in sorted(batches, key=lambda each: (each.first_serial, -each.progress.serial)):
+        replica = batch.progress.replica
+        if not any(each.replica == replica and each.serial >= batch.first_serial for each in report.progress):
+            rows = {row.key: row for row in report.rows}
+            for row in batch.rows:
+                add_row(rows, row)
+            report = _with_progress(replace(report, rows=list(rows.values())), [batch.progress])
+    return report
+
+
+def with_withdrawn(report: OwnershipReport, source: OwnershipReport, withdrawn: list[ReportRow]) -> OwnershipReport:
+    """Takes over rows from `source`. Doing so again, with the same rows or later states of them, doubles nothing."""
     rows = {row.key: row for row in report.rows}
-    for row in added:
-        add_row(rows, row)
-    replicas = [progress, *(each for each in report.progress if each.replica != progress.replica)]
-    return replace(
-        report,
-        rows=list(rows.values()),
-        progress=replicas[:MAX_REPLICAS],
-        progress_before=_latest(report.progress_before, *(each.time for each in replicas[MAX_REPLICAS:])),
-    )
+    for row in withdrawn:
+        known = rows.get(row.key)
+        if known and known.first == row.first:
+            rows[row.key] = max(known, row, key=lambda each: each.count)
+        elif not known or known.last < row.first:
+            add_row(rows, row)
+    before = _latest(report.progress_before, source.progress_before)
+    since = _latest(report.complete_since, source.complete_since)
+    report = replace(report, rows=list(rows.values()), progress_before=before, complete_since=since)
+    return _with_progress(report, source.progress)
+
+
+def _with_progress(report: OwnershipReport, newer: list[Progress]) -> OwnershipReport:
+    updated = {each.replica for each in newer}
+    replicas = [*newer, *(each for each in report.progress if each.replica not in updated)]
+    before = _latest(report.progress_before, *(each.time for each in replicas[MAX_REPLICAS:]))
+    return replace(report, progress=replicas[:MAX_REPLICAS], progress_before=before)
 
 
 def bounded(report: OwnershipReport, oldest: datetime) -> OwnershipReport:
-    """With the newest rows that fit, newest first, and with no row or value from before `oldest`."""
+    """Keeps the newest rows that fit, newest first, and no row or value from before `oldest`."""
     rows: list[ReportRow] = []
-    size, complete_since = 0, report.complete_since
+    size = 0
+    complete_since = report.complete_since
     for row in sorted((row for row in report.rows if row.last >= oldest), key=lambda row: row.last, reverse=True):
         row = replace(row, recent=[each for each in row.recent if each.time >= oldest])
         size += len(msgspec.json.encode(row))

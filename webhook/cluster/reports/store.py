@@ -1,56 +1,57 @@
-"""Reads and writes OwnershipReports, which several replicas change at once."""
+"""Reads and writes reports, which several replicas change at once."""
 
-import json
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterator
 
-import msgspec
-
-from webhook.cluster.reports.format import REPORT_NAME, OwnershipReport
-from webhook.cluster.reports.merging import bounded
-from webhook.kube.client import FIELD_MANAGER, KubeClient
+from webhook.cluster.reports.backlog import BACKLOG_LABEL
+from webhook.cluster.reports.format import OwnershipReport
+from webhook.cluster.reports.open_reports import OpenReports
+from webhook.cluster.reports.places import REPORT_NAME, Place
+from webhook.kube.client import FIELD_MANAGER, KubeClient, Object
 from webhook.kube.errors import ApiError
-from webhook.kube.resources import REPORTS
+from webhook.kube.resources import CLUSTER_REPORTS, REPORTS
 
 _TRIES = 5
 
+Change = Callable[[OwnershipReport], OwnershipReport]
+
 
 class ReportStore:
-    def __init__(self, client: KubeClient) -> None:
+    def __init__(self, client: KubeClient, open_reports: OpenReports) -> None:
         self._client = client
+        self._open_reports = open_reports
 
-    def update(self, namespace: str, name: str, change: Callable[[OwnershipReport], OwnershipReport]) -> None:
+    def update(self, place: Place, change: Change) -> None:
         """Creates, replaces or deletes the report. If another replica writes first, `change` is applied afresh."""
         for tries_left in reversed(range(_TRIES)):
             try:
-                self._update(namespace, name, change)
+                self._update(place, change)
                 return
             except ApiError as error:
                 if error.status == 404 and '" not found' not in error.reason:
-                    cause = f"the cluster does not serve {REPORTS}; install the chart's CRD, or turn reports off"
+                    cause = f"the cluster does not serve {place.resource}; install its CRD, or turn reports off"
                     raise ApiError(404, cause) from error
                 if error.status != 409 or not tries_left:
                     raise
 
-    def expire(self, oldest: datetime) -> None:
-        """Takes what is too old out of the reports that no write has touched since."""
-        for stored in self._client.objects(REPORTS, fields=f"metadata.name={REPORT_NAME}", limit=10):
-            report = OwnershipReport.of(stored)
-            if bounded(report, oldest) != report:
-                self.update(stored["metadata"]["namespace"], REPORT_NAME, lambda fresh: bounded(fresh, oldest))
+    def with_rows(self) -> Iterator[Object]:
+        """Every stored report but the coverage and the backlogs."""
+        yield from self._client.objects(REPORTS, fields=f"metadata.name={REPORT_NAME}", limit=10)
+        yield from self._client.objects(CLUSTER_REPORTS, labels=f"!{BACKLOG_LABEL}", limit=10)
 
-    def _update(self, namespace: str, name: str, change: Callable[[OwnershipReport], OwnershipReport]) -> None:
-        stored, path = self._client.find(REPORTS, name, namespace), REPORTS.path(namespace, name)
+    def _update(self, place: Place, change: Change) -> None:
+        stored = self._client.find(place.resource, place.name, place.namespace)
+        path = place.resource.path(place.namespace, place.name)
         report = change(OwnershipReport.of(stored) if stored else OwnershipReport())
-        metadata = stored["metadata"] if stored else {"name": name, "namespace": namespace}
         if not report.rows and not report.runs:
             if stored:
-                unchanged = {"preconditions": {"resourceVersion": metadata["resourceVersion"]}}
+                unchanged = {"preconditions": {"resourceVersion": stored["metadata"]["resourceVersion"]}}
                 self._client.request("DELETE", path, unchanged)
+                self._open_reports.show(stored, [])
             return
-        body = {"apiVersion": REPORTS.api_version, "kind": REPORTS.kind, "metadata": metadata}
-        body |= json.loads(msgspec.json.encode(report))
         if stored:
-            self._client.request("PUT", path, body, query={"fieldManager": FIELD_MANAGER})
+            body = report.stored_at(place, stored["metadata"])
+            stored = self._client.request("PUT", path, body, query={"fieldManager": FIELD_MANAGER})
         else:
-            self._client.create(REPORTS, body)
+            stored = self._client.create(place.resource, report.stored_at(place, {}))
+        if report.rows:
+            self._open_reports.show(stored, report.rows)
