@@ -9,7 +9,7 @@ import msgspec
 from tests.support.reviews import OPERATOR, PORTAL, garbled
 from webhook.ownership.entries import RECORD_KEY, read_managed_fields, written
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
-from webhook.ownership.record import EMPTY, MAX_BYTES, Record, field_id, read_record, write_record
+from webhook.ownership.record import EMPTY, MAX_BYTES, Record, field_id, fingerprint, read_record, write_record
 from webhook.ownership.succession import after_hot_fix
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-1.json"
@@ -46,6 +46,18 @@ EVERY_GRADE = {
 }
 
 
+MARKED_FIXTURE = FIXTURE.with_name("record-1-with-marks.json")
+EVERY_MARK = {
+    label("displaced"): Ownership(
+        (Owner("alice", "kubectl-edit", Role.UNRESTRICTED), Owner("", "portal", Role.DISPLACED)),
+        ("kubectl-edit",),
+        replaced=(fingerprint(("f:metadata", "f:labels", "f:displaced"), "gold"),),
+    ),
+    label("revived"): Ownership((THE_PORTAL, Owner(OPERATOR, "operator", Role.GUEST)), ("operator",), foreign=True),
+    label("wiped"): Ownership((THE_PORTAL,), removed_at=1_800_000_000, foreign=True),
+}
+
+
 def stored(record):
     entry, dropped = write_record(record, "v1")
     return msgspec.json.encode(written([entry])), dropped
@@ -59,10 +71,15 @@ def test_a_record_of_version_1_opens_whole():
     assert opened(FIXTURE.read_bytes()) == Record(EVERY_SORT)
 
 
-def test_a_hot_fix_drops_the_writer_that_a_record_of_version_1_only_tolerated():
+def test_a_hot_fix_displaces_the_writer_that_a_record_of_version_1_only_tolerated():
     ownerships, alice = opened(FIXTURE.read_bytes()).ownerships, Owner("alice", "kubectl-edit", Role.UNRESTRICTED)
-    assert after_hot_fix(ownerships[label("contested")], alice, lambda _: False) == Ownership((alice,))
-    assert after_hot_fix(ownerships[label("plain")], alice, lambda _: False) == Ownership((alice, THE_PORTAL))
+    fixed = after_hot_fix(ownerships[label("contested")], alice, "print", lambda _: False)
+    assert [owner.role for owner in fixed.owners] == [Role.UNRESTRICTED, Role.DISPLACED, Role.DISPLACED]
+    assert after_hot_fix(ownerships[label("plain")], alice, "print", lambda _: False) == Ownership((alice, THE_PORTAL))
+
+
+def test_a_record_with_marks_opens_whole():
+    assert opened(MARKED_FIXTURE.read_bytes()) == Record(EVERY_MARK) == opened(stored(Record(EVERY_MARK))[0])
 
 
 def test_a_confirmed_owner_in_a_contest_stays_confirmed():

@@ -46,7 +46,7 @@ def decide(
     write = read_write(ordinary, policies, context.matching)  # which covered fields change, and who is writing
     judged = judge(write, context, final=final)  # may this writer change each of them?
     fields, restored = taken_back(write, judged, context.restricting)  # what goes back, and what is left
-    violations = violations_of(fields, restored.notes, envelope.resource, final=final)
+    violations = violations_of(fields, restored.notes, write, final=final)
 
     decision = decision_on(envelope, context.matching)
     decision.outcome = max([violation.outcome for violation in violations], default=Outcome.ALLOWED)
@@ -55,14 +55,14 @@ def decide(
     decision.fields = list(fields.values())
     decision.notes = restored.notes
     if decision.outcome is Outcome.DENIED:
-        decision.refusal = messages.refusal(violations, envelope.target)
+        decision.refusal = messages.refusal(violations, envelope)
     if decision.refusal or final:
         return decision
-    decision.warnings = in_doubt.warnings + messages.warnings(violations, envelope.target)
+    decision.warnings = in_doubt.warnings + messages.warnings(violations, envelope)
     if scaled is not None:
         decision.patch = patch_for_scale(write, restored, scaled)
         return decision
     record = next_record(write, context, fields, restored)  # who owns what is left of the write
-    decision.patch = patch_for(write, restored, record)
+    decision.patch = patch_for(write, fields, restored, record)
     decision.overflow = record.overflow
     return decision

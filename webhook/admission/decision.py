@@ -9,12 +9,14 @@ from msgspec import Struct
 from webhook.admission.envelope import Envelope
 from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions, Outcome
 from webhook.admission.secrecy import shown
+from webhook.admission.way_out import Obstacle, obstacle_of
+from webhook.admission.write import Write
 from webhook.fields.jsonpatch import Operation
 from webhook.fields.paths import ANNOTATIONS, LABELS, Path, dotted
 from webhook.fields.values import MISSING
 from webhook.ownership.entries import names
 from webhook.ownership.owners import Owner
-from webhook.policy.model import Policy, Resource
+from webhook.policy.model import Policy
 from webhook.policy.steps import Basis
 
 _NOTES = {Basis.VERSION: "the owner's claim is in another version of the resource, whose paths cannot be compared"}
@@ -35,11 +37,12 @@ class Violation(Struct, gc=False):
     new: Any
     note: str = ""
     message: str = ""
-    """The rule's."""
+    """The rule's own words to the writer."""
     reason: str = ""
-    """The exemption's, if the outcome is EXEMPTED."""
+    """The reason that the exemption gives, if the outcome is EXEMPTED."""
     claimed_by: tuple[str, ...] = ()
     """The managers that claimed the old value. A part of a split value has no claims of its own."""
+    obstacle: Obstacle = Obstacle.OWNED
 
     @property
     def is_label_or_annotation(self) -> bool:
@@ -47,19 +50,32 @@ class Violation(Struct, gc=False):
 
 
 def violations_of(
-    fields: FieldDecisions, notes: Mapping[FieldChange, str], resource: Resource, *, final: bool
+    fields: FieldDecisions, notes: Mapping[FieldChange, str], write: Write, *, final: bool
 ) -> list[Violation]:
     """/validate reports only what it refuses, since /mutate has reported the rest."""
     found = []
     for change, field in fields.items():
         if (decisive := field.decisive) and field.is_reported and (field.outcome is Outcome.DENIED or not final):
-            path, with_value = shown(resource, change.path, field.claimed.path)
+            path, with_value = shown(write.envelope.resource, change.path, field.claimed.path)
             old, new = (change.old, change.new) if with_value else (MISSING, MISSING)
             note = notes.get(field.claimed) or field.claimed.note or change.note or _NOTES.get(decisive.basis, "")
-            what = decisive.policy.name, field.outcome, path, dotted(path), change.verb
-            texts = note, decisive.rule.message if decisive.rule else "", decisive.reason
-            claimed_by = () if field.whole else names(change.before)
-            found.append(Violation(*what, decisive.owners, decisive.reported_basis, old, new, *texts, claimed_by))
+            violation = Violation(
+                policy=decisive.policy.name,
+                outcome=field.outcome,
+                field=path,
+                path=dotted(path),
+                change=change.verb,
+                owners=decisive.owners,
+                basis=decisive.reported_basis,
+                old=old,
+                new=new,
+                note=note,
+                message=decisive.rule.message if decisive.rule else "",
+                reason=decisive.reason,
+                claimed_by=() if field.whole else names(change.before),
+                obstacle=obstacle_of(field, decisive, write.writer),
+            )
+            found.append(violation)
     return found
 
 
@@ -76,7 +92,7 @@ class Decision(Struct, gc=False):
     """The names of those that matched the object."""
     object_uid: str = ""
     resource_version: str = ""
-    """Of the stored object that the write was judged against."""
+    """The version of the stored object that the write was judged against."""
     overflow: int = 0
     """How many fields did not fit in the record."""
     fields: list[FieldDecision] = []

@@ -1,5 +1,7 @@
 """What a review says of a write before its objects are parsed: enough to find the policies that match."""
 
+from msgspec.structs import replace
+
 from webhook.admission.review import Metadata, Request, read_metadata
 from webhook.policy.catalog import Target
 from webhook.policy.field_rule import Via
@@ -41,3 +43,9 @@ class Envelope:
         # The API server reads these as numbers, and takes 0, like none, as "whatever is stored".
         sent, stored = self.new_metadata.resource_version, self.old_metadata.resource_version
         return not sent or sent == stored or sent.lstrip("0") in ("", (stored or "").lstrip("0"))
+
+    @property
+    def changes_only_managed_fields(self) -> bool:
+        old = self.old_metadata
+        new = replace(self.new_metadata, managed_fields=old.managed_fields, resource_version=old.resource_version)
+        return new == old and self.old_object | {"metadata": None} == (self.request.object or {}) | {"metadata": None}

@@ -89,7 +89,7 @@ class FieldDecision(Struct, gc=False):
 
     @property
     def may_change(self) -> bool:
-        return all(each.access in (Access.ALLOWED, Access.EXEMPTED, Access.CONTESTED) for each in self.by_policy)
+        return all(each.lets_pass for each in self.by_policy)
 
     def stripped_with_another(self, policy: Policy, rule: Rule | None) -> "FieldDecision":
         """Returns a copy that is reported as going back with a field of that rule, unless it is stopped anyway."""

@@ -13,6 +13,7 @@ from webhook.admission.write import Write
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import is_item
 from webhook.fields.values import MISSING
+from webhook.ownership.entries import names
 from webhook.ownership.owners import FREE, Owner
 from webhook.ownership.record import field_id
 from webhook.ownership.writer import is_not_the_writers, was_tracked
@@ -102,10 +103,15 @@ class _Judge:
         # Metadata has the same paths in every version.
         incomparable = self._losers if change.differs and change.path[0] != "f:metadata" else ()
         was_caught = self.final and bool(claimed.before) and claimed.before == claimed.after
+        tidied = () if change.differs else self._tidied.intersection(names(claimed.before - claimed.after))
         return (
-            Field(change.path, change.scope.rules, ownership, claimed.before),
-            Attempt(self.write.writer, verb, self.write.via, waived, incomparable, was_caught),
+            Field(change.path, change.scope.rules, ownership, claimed.before, self.write.old.is_tracked),
+            Attempt(self.write.writer, verb, self.write.via, change.new, waived, incomparable, was_caught, tidied),
         )
+
+    @cached_property
+    def _tidied(self) -> frozenset[str]:
+        return self.write.tidied_managers()
 
     @cached_property
     def _losers(self) -> tuple[Owner, ...]:

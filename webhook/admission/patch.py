@@ -1,14 +1,16 @@
 """The JSON Patch that turns the submitted object into the one to store."""
 
 from webhook.admission.envelope import Envelope
+from webhook.admission.field_decision import FieldDecisions
+from webhook.admission.record_requests import claim_heirs
 from webhook.admission.recording import NextRecord
-from webhook.admission.write import Write
+from webhook.admission.write import REPAIR_MANAGER, Write
 from webhook.fields.jsonpatch import Operation, patch_between
 from webhook.fields.restore import Restored
 from webhook.ownership.entries import Entry, ManagedFields, beside_the_record, read_managed_fields, written
 from webhook.ownership.index import with_index
 from webhook.ownership.record import MAX_BYTES, read_record
-from webhook.ownership.repair import repaired
+from webhook.ownership.repair import repaired, with_claims_given
 from webhook.ownership.versions import in_a_shared_version
 from webhook.policy.model import SECRETS
 from webhook.policy.resources import is_built_in
@@ -16,7 +18,7 @@ from webhook.policy.resources import is_built_in
 _MANAGED_FIELDS = "/metadata/managedFields"
 
 
-def patch_for(write: Write, restored: Restored, record: NextRecord) -> list[Operation]:
+def patch_for(write: Write, fields: FieldDecisions, restored: Restored, record: NextRecord) -> list[Operation]:
     operations = patch_between(write.changes.new, restored.value)
     entries = write.new.entries
     graft = restored.graft
@@ -24,9 +26,11 @@ def patch_for(write: Write, restored: Restored, record: NextRecord) -> list[Oper
         if write.envelope.resource == SECRETS and "f:data" in graft.children:
             graft.children["f:stringData"] = graft.children["f:data"]
         entries = repaired(write.old.entries, write.entries, graft, write.writer.manager if record.stands else None)
+    if write.envelope.option_manager == REPAIR_MANAGER:
+        entries = with_claims_given(entries, REPAIR_MANAGER, claim_heirs(write, fields))
     others = beside_the_record(entries)
     entry = _placed(_indexed(record, others, write), others, write)
-    if not graft and entry is write.new.record:
+    if entries is write.new.entries and entry is write.new.record:
         return operations
     return operations + replacing_entries(write.new, [*others, entry] if entry else others)
 

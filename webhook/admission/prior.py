@@ -12,13 +12,13 @@ def prior_ownership(
 ) -> Ownership:
     """`key` is the field's id, and `whole` the split value that it is a part of, with that value's owners.
 
-    For a field that is not there, these are the owners at its removal, if that was recent.
+    A field that is not there has the owners that it last had, if it was removed recently or unseen.
     """
     recorded = record.ownerships.get(key)
     removal = recorded if recorded and recorded.removed_at else None
     expired = removal is not None and not any(is_recent(removal, policy, now) for policy in change.scope.policies)
     if change.old is MISSING:
-        return removal if removal and not expired else FREE
+        return recorded if recorded and not expired else FREE
     if expired:  # it owns nothing, so a field that came back unseen goes by its claims
         recorded = None
     if whole is None:

@@ -10,7 +10,7 @@ from webhook.admission import record_requests
 from webhook.admission.context import Context
 from webhook.admission.field_decision import FieldChange, FieldDecision, FieldDecisions
 from webhook.admission.moved_parts import with_parts_moved
-from webhook.admission.write import ASSIGN_MANAGER, RELEASE_MANAGER, Write
+from webhook.admission.write import ASSIGN_MANAGER, RELEASE_MANAGER, REPAIR_MANAGER, Write
 from webhook.fields.changes import FieldKind, Undo
 from webhook.fields.paths import ANNOTATIONS, LABELS
 from webhook.fields.restore import Restored
@@ -19,8 +19,9 @@ from webhook.ownership import succession
 from webhook.ownership.entries import Entry, names
 from webhook.ownership.managers import CONTROL_PLANE
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
-from webhook.ownership.record import Record, field_id, read_record, write_record
-from webhook.policy.steps import Access, Basis, is_recent, is_the_writer
+from webhook.ownership.record import Record, field_id, fingerprint, read_record, write_record
+from webhook.policy.model import SECRETS
+from webhook.policy.steps import Access, Basis, PolicyDecision, is_recent, is_the_writer
 
 
 class NextRecord(NamedTuple):
@@ -34,7 +35,8 @@ class NextRecord(NamedTuple):
 def next_record(write: Write, context: Context, fields: FieldDecisions, restored: Restored) -> NextRecord:
     recorder = _Recorder(write, context, fields, restored)
     recorder.note_changes()
-    stored, partial = write.record, write.record.partial
+    stored = write.record
+    partial = stored.partial
     ownerships = with_parts_moved(recorder.ownerships, fields, restored)
     recording = [policy for policy in context.matching if policy.record]
     if not recording:
@@ -44,6 +46,8 @@ def next_record(write: Write, context: Context, fields: FieldDecisions, restored
         ownerships = record_requests.released(ownerships, write, context, fields)
     elif write.envelope.option_manager == ASSIGN_MANAGER:
         ownerships = record_requests.assigned(ownerships, write, fields)
+    elif write.envelope.option_manager == REPAIR_MANAGER:
+        ownerships = record_requests.repaired(ownerships, write, fields)
     elif record_requests.brings_saved_record(write, context):
         saved = read_record(write.new.record)
         ownerships, partial = record_requests.restored(ownerships, saved), partial or saved.partial
@@ -60,12 +64,16 @@ def next_record(write: Write, context: Context, fields: FieldDecisions, restored
 
 class _Recorder:
     def __init__(self, write: Write, context: Context, fields: FieldDecisions, restored: Restored) -> None:
-        self.write, self.context, self.fields, self.restored = write, context, fields, restored
+        self.write = write
+        self.context = context
+        self.fields = fields
+        self.restored = restored
         self.ownerships = dict(write.record.ownerships)
         self.stands = False
 
     def note_changes(self) -> None:
-        pending, is_create = [self.write.changes], self.write.envelope.is_create
+        pending = [self.write.changes]
+        is_create = self.write.envelope.is_create
         while pending:
             change = pending.pop()
             undo = self.restored.undos.get(change)
@@ -89,12 +97,13 @@ class _Recorder:
             owners: tuple[Owner, ...] = (self._writer(change),)
             if any(policy.restores(writer.user, writer.groups) for policy in change.scope.policies):
                 owners = ()
-            elif field and not field.may_change:
+            elif field and not _may_change(field):
                 owners = (replace(owners[0], grade=Grade.TOLERATED),)
             self.ownerships[field_id(change.path)] = Ownership(owners, names(change.after))
 
     def _writer(self, change: FieldChange) -> Owner:
-        role = Role.UNRESTRICTED if self.context.restricting.isdisjoint(change.scope.policies) else Role.OWNER
+        is_restricted = any(policy.record and policy in self.context.restricting for policy in change.scope.policies)
+        role = Role.OWNER if is_restricted else Role.UNRESTRICTED
         return Owner(self.write.writer.user, self.write.writer.manager or "", role)
 
     def _is_writer(self, change: FieldChange) -> succession.IsWriter:
@@ -113,16 +122,26 @@ class _Recorder:
             self._keep(field, self._afterwards(field))
 
     def _afterwards(self, field: FieldDecision) -> Ownership | None:
-        change, prior, writer = field.change, field.prior, self._writer(field.change)
+        change = field.change
+        prior = field.prior
+        writer = self._writer(change)
         if writer.role is Role.UNRESTRICTED:
+            replaced = fingerprint(change.path, change.old, secret=self.write.envelope.resource == SECRETS)
             policies = change.scope.policies
-            return succession.after_hot_fix(prior, writer, lambda name: any(p.writers_behind(name) for p in policies))
+            if self.context.standing.is_control_plane(writer.user) and not succession.is_between_users(prior):
+                # The control plane mends no mistake: it keeps its own field, so a tolerated writer was a stranger.
+                prior = replace(prior, owners=tuple(o for o in prior.owners if o.grade is not Grade.TOLERATED))
+            return succession.after_hot_fix(
+                prior, writer, replaced, lambda name: any(policy.writers_behind(name) for policy in policies)
+            )
         passed = None
-        for each in field.by_policy:
+        for each in _recorded_decisions(field):
             if each.basis is Basis.VERSION:
                 return None  # the owner that could not be compared must not be locked out
             if each.access in (Access.VIOLATION, Access.UNATTRIBUTED):
                 return succession.after_violation(prior, writer)
+            if each.access is Access.CONTESTED and each.known_as is None:
+                return succession.after_revival(prior, writer)
             if each.known_as and (passed is None or each.grade < passed.grade):
                 passed = each
         if passed is None or passed.known_as is None:  # the field is free, or declared the writer's
@@ -139,28 +158,39 @@ class _Recorder:
 
     def _whole_afterwards(self, field: FieldDecision) -> Ownership:
         """The owner of the parts that the record lacks. The claim on the whole moves with each write; this does not."""
-        prior, user = field.prior, self.write.writer.user
+        prior = field.prior
+        user = self.write.writer.user
         if any(owner.user == user for owner in prior.owners):
-            return Ownership(tuple(o for o in prior.owners if o.role is not Role.GUEST), contested=prior.contested)
+            return prior.without(Role.GUEST)
         return prior
 
     def _removed(self, field: FieldDecision) -> None:
-        change, prior = field.change, field.prior
+        change = field.change
+        prior = field.prior
         known = self.ownerships.pop(field.id, None) or change.before or field.whole
         # The API server fills in again some fields that nobody claims, so such a removal may be no change at all.
         if field.by_parts or not (known or change.path[:2] in (LABELS, ANNOTATIONS)):
             return
-        if max([each.access for each in field.by_policy], default=None) is Access.UNATTRIBUTED:
+        access = max([each.access for each in _recorded_decisions(field)], default=Access.ALLOWED)
+        if access is Access.UNATTRIBUTED:
             after = succession.after_nameless_removal(prior, self._writer(change), self._is_writer(change))
         else:
             after = succession.after_removal(prior, self._afterwards(field) or prior)
-        removal = Ownership(after.owners, (), after.contested, ceil(self.context.now))
-        if any(is_recent(removal, policy, self.context.now) for policy in self.context.matching):
+        by_a_guest = any(each.known_as and each.known_as.role is Role.GUEST for each in field.by_policy)
+        foreign = access > Access.EXEMPTED or by_a_guest
+        removal = replace(after, claim=(), removed_at=ceil(self.context.now), foreign=foreign)
+        if removal.owners and any(is_recent(removal, policy, self.context.now) for policy in self.context.matching):
             self.ownerships[field.id] = removal
 
     def _claims_moved(self, field: FieldDecision) -> None:
-        write, change, prior, is_recorded = self.write, field.change, field.prior, field.id in self.ownerships
-        if field.discarded or (is_recorded and not field.may_change):
+        write = self.write
+        change = field.change
+        prior = field.prior
+        is_recorded = field.id in self.ownerships
+        if tidied := next((each.known_as for each in _recorded_decisions(field) if each.tidies), None):
+            self._keep(field, succession.after_tidying(prior, write.writer.user, tidied))
+            return
+        if field.discarded or (is_recorded and not _may_change(field)):
             if is_recorded:
                 self._keep(field, prior)
             return
@@ -196,7 +226,19 @@ class _Recorder:
             self.ownerships.pop(field.id, None)
         else:
             claims = field.change.before if field.change in self.restored.remaining else field.change.after
-            self.ownerships[field.id] = Ownership(after.owners, names(claims), after.contested)
+            roles = [owner.role for owner in after.owners]
+            replaced = after.replaced if Role.DISPLACED in roles else ()
+            foreign = after.foreign and Role.GUEST in roles
+            self.ownerships[field.id] = Ownership(after.owners, names(claims), after.contested, 0, replaced, foreign)
+
+
+def _recorded_decisions(field: FieldDecision) -> list[PolicyDecision]:
+    """A policy with `record: false` goes by names alone, so what it finds must not change the record."""
+    return [each for each in field.by_policy if each.policy.record]
+
+
+def _may_change(field: FieldDecision) -> bool:
+    return all(each.lets_pass for each in _recorded_decisions(field))
 
 
 def _is_recorded(change: FieldChange) -> bool:

@@ -15,6 +15,7 @@ from webhook.admission.write import Write
 from webhook.fields.builtin import CONSTRAINTS
 from webhook.fields.changes import FieldKind, Undo
 from webhook.fields.constraints import Constraint, Mixture
+from webhook.fields.metadata import clashing
 from webhook.fields.paths import Path, is_item
 from webhook.fields.places import Finder, Found
 from webhook.fields.restore import Restored, restore_further
@@ -46,10 +47,12 @@ class Remainder:
     def undo_more(self, restored: Restored, fields: FieldDecisions) -> bool:
         """Marks in `fields` what cannot be left as it is. Returns whether there was anything."""
         kept = restored.value
+        new = self.write.changes.new
+        if kept is new:
+            return False
         if self._search is None:
-            new = self.write.changes.new
             sections = [key for key in kept if key != "metadata" and kept[key] is not new.get(key)]
-            if not sections:
+            if not sections and not clashing(self.write.changes.old, new, kept):
                 return False
             self._search = _Search(self.write, fields, sections)
         found = self._search.next_round(kept, fields, self._going)
@@ -87,10 +90,11 @@ class _Search:
 
     def _going_back(self, kept: Any, fields: FieldDecisions, gone: Collection[Path]) -> _Changes:
         """Returns the next changes to take back, of those between the old object and `kept`."""
-        if all(kept[key] == self.old.get(key) for key in kept if key != "metadata"):
+        broken = clashing(self.old, self.new, kept)
+        if not broken and all(kept[key] == self.old.get(key) for key in kept if key != "metadata"):
             return {}
         undone = [change.path for change, field in fields.items() if field.undo is Undo.ALL and change.differs]
-        broken = list(self._broken(kept, {above for path in (*undone, *gone) for above in _prefixes(path)}))
+        broken += self._broken(kept, {above for path in (*undone, *gone) for above in _prefixes(path)})
         if not (broken or self._defaults or self._partly_stripped):
             return {}
         left = _by_path(self.write.compared_with(kept))

@@ -27,6 +27,8 @@ RELEASE_MANAGER = "fieldkeeper-release"
 """A write under this name asks to free the fields that its own copy of the record shows as free."""
 ASSIGN_MANAGER = "fieldkeeper-assign"
 """A write under this name asks for the assignments in its own copy of the record."""
+REPAIR_MANAGER = "fieldkeeper-repair"
+"""A write under this name asks that the fields which it changes go to the owners in its own copy of the record."""
 
 _ETCD_LIMIT = 1536 * 1024 - 4096
 """etcd's default for a request, less room for its key and framing."""
@@ -80,6 +82,13 @@ class Write(Struct, frozen=True, gc=False):
                 return False
             return is_built_in(resource) or any(each.subresource == "status" for each in self.old.entries)
         return self.subresource == "status" and (path[:1] not in ((), ("f:metadata",)) or not is_built_in(resource))
+
+    def tidied_managers(self) -> frozenset[str]:
+        """Returns the managers whose whole entries go, if the write changes nothing but managedFields."""
+        gone = frozenset(each.manager for each in self.old.entries.keys() - self.entries.keys())
+        if not gone or self.room is not None or not self.envelope.changes_only_managed_fields:
+            return frozenset()
+        return gone
 
     def compared_with(self, value: dict[str, Any]) -> Change[RuleScope]:
         """How a version of the new object differs from the old one, in fields that no rule covers too."""

@@ -1,4 +1,4 @@
-"""What is known of particular manager names. docs/decision.md lists them."""
+"""What is known of particular manager names. The manual lists them."""
 
 from functools import lru_cache
 
@@ -22,7 +22,12 @@ MANIFEST_TOOLS = {
 }
 """They write what a manifest says and never a stale copy, so a claim of theirs was meant."""
 NAMELESS_TOOLS = ("HashiCorp",)
-"""Those of them that send no field manager, so that a run which only removes fields shows no name."""
+"""These manifest tools send no field manager, so a run that only removes fields shows no name."""
+CLIENT_SIDE_APPLY = "kubectl-client-side-apply"
+PROGRAMS = (*MANIFEST_TOOLS.values(), (CLIENT_SIDE_APPLY, "kubectl"))
+"""The names in one of these count as one name. The last are those of `kubectl apply`, client-side and server-side."""
+NAMES_ITSELF = ("kubectl-*", "oc")
+"""These send their field manager with every request."""
 
 
 @lru_cache(maxsize=256)
@@ -30,10 +35,15 @@ def tool_of(manager: str) -> str | None:
     return next((tool for tool, names in MANIFEST_TOOLS.items() if globs.any_matches(names, manager)), None)
 
 
+@lru_cache(maxsize=256)
+def _program_of(manager: str) -> tuple[str, ...] | None:
+    return next((names for names in PROGRAMS if globs.any_matches(names, manager)), None)
+
+
 def is_same_program(a: str, b: str) -> bool:
-    return a == b or (tool_of(a) is not None and tool_of(a) == tool_of(b))
+    return a == b or (_program_of(a) is not None and _program_of(a) == _program_of(b))
 
 
 def always_names_itself(manager: str) -> bool:
-    """If so, a write that names no manager is someone else's."""
-    return manager.startswith("kubectl-") or manager == "oc"
+    """Whether a write that names no manager is sure to be someone else's."""
+    return globs.any_matches(NAMES_ITSELF, manager)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from enum import IntEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.fields.changes import ManagerId
 from webhook.ownership.entries import names
@@ -13,9 +14,11 @@ from webhook.ownership.managers import AUTOSCALER, RESTORE_TOOLS
 class Role(IntEnum):
     OWNER = 0
     UNRESTRICTED = 1
-    """Wrote the field unchecked, so does not stay when another such writer follows."""
+    """It wrote the field unchecked, so it does not stay when another such writer follows."""
     GUEST = 2
-    """A manager that the claim moved to unseen. It may write until a recorded owner does."""
+    """It got the field in a way that Fieldkeeper did not see. It may write until an owner or a person does."""
+    DISPLACED = 3
+    """A hot fix replaced its value, and little spoke for it. It may come back with any value that was not replaced."""
 
 
 class Grade(IntEnum):
@@ -42,11 +45,15 @@ class Owner(Struct, frozen=True, gc=False):
     @property
     def presumed(self) -> bool:
         """Whether this is a user of whom it is only a guess that it owns the field."""
-        return self.grade >= Grade.PRESUMED
+        return self.grade >= Grade.PRESUMED or self.role is Role.GUEST
 
     @property
     def evidence(self) -> str:
         """The grade, as people are shown it."""
+        if self.role is Role.DISPLACED:
+            return "displaced"
+        if self.role is Role.GUEST and self.user:
+            return "guest"
         if not self.user:
             return "name only"
         return "confirmed" if self.grade is Grade.ASSIGNED else self.grade.name.lower()
@@ -60,6 +67,10 @@ class Ownership(Struct, frozen=True, gc=False):
     contested: bool = False
     removed_at: int = 0
     """When the field was removed, in Unix time; 0 while it exists."""
+    replaced: tuple[str, ...] = ()
+    """The fingerprints of the values that hot fixes replaced. From a displaced owner, such a value is a stale copy."""
+    foreign: bool = False
+    """A guest wrote the value. For a removed field: the removal was let through, but was not a sure owner's."""
 
     @property
     def has_user(self) -> bool:
@@ -68,6 +79,9 @@ class Ownership(Struct, frozen=True, gc=False):
     @property
     def is_hot_fixed(self) -> bool:
         return bool(self.owners) and self.owners[0].role is Role.UNRESTRICTED
+
+    def without(self, role: Role) -> "Ownership":
+        return replace(self, owners=tuple([owner for owner in self.owners if owner.role is not role]))
 
 
 FREE = Ownership()
@@ -81,10 +95,11 @@ def current_ownership(recorded: Ownership | None, claims: frozenset[ManagerId]) 
     if recorded is None:
         return Ownership(by_name(claims))
     unseen = [manager_id for manager_id in claims if manager_id.manager not in recorded.claim]
-    if not unseen:
+    # An assignment says who may write, so a stale copy that lands unseen does not let the former owner back in.
+    if not unseen or any(owner.grade is Grade.ASSIGNED for owner in recorded.owners):
         return recorded
     guests = by_name(unseen, Role.GUEST if recorded.owners else Role.OWNER)
-    return Ownership(distinct(*recorded.owners, *guests), recorded.claim, recorded.contested)
+    return replace(recorded, owners=distinct(*recorded.owners, *guests))
 
 
 def part_ownership(

@@ -11,6 +11,9 @@ A release that knows nothing more reads only that key, and drops what is below i
 additions go below it, where they cannot outlive what they describe:
 
     f:grades [[owner index, grade, applies], ...]    for each owner whose grade is not 0, or that applies
+    f:marks [[owner index, ...], [[holding index, foreign, replaced], ...]]
+                                                     the displaced owners, who are stored as guests; and each holding
+                                                     that is foreign, or has fingerprints of replaced values
     f:owns USER                                      the index that index.py describes
 
 A field's id is a hash of its path, so the record stays small and shows nothing of a split Secret's keys or items.
@@ -22,6 +25,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import groupby
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -29,6 +33,7 @@ from msgspec.structs import replace
 
 from webhook.fields.fieldsv1 import Tree, subtrees
 from webhook.fields.paths import Path
+from webhook.fields.values import MISSING, canonical
 from webhook.ownership.entries import RECORD_ID, RECORD_KEY, Entry
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 
@@ -37,21 +42,31 @@ MAX_BYTES = 16 * 1024
 MAX_FIELDS_BYTES = MAX_BYTES - 512
 """That leaves room for the rest of the entry, with the longest apiVersion."""
 _ID = 10
+_SMALL = 100
 _VERSIONED = re.compile(r"f:([0-9]{1,9})(?![0-9])")
 _RESPELT = re.compile("[<>&\u2028\u2029]")
 """The API server spells these in two ways, and would take the difference for a write."""
 
+_Items = tuple[tuple[str, Ownership], ...]
 _Wire = tuple[
     list[tuple[str, str, Role]], list[tuple[list[int], tuple[str, ...], int, int]], list[tuple[int, str]], int
 ]
 _decode = msgspec.json.Decoder(_Wire).decode
 _GRADES = "f:grades "
 _decode_grades = msgspec.json.Decoder(list[tuple[int, Grade, int]]).decode
+_MARKS = "f:marks "
+_decode_marks = msgspec.json.Decoder(tuple[list[int], list[tuple[int, int, tuple[str, ...]]]]).decode
 
 
 def field_id(path: Path) -> str:
     digest = blake2b("\0".join(path).encode(), digest_size=8).digest()
     return b2a_base64(digest)[:_ID].decode()
+
+
+def fingerprint(path: Path, value: Any, *, secret: bool = False) -> str:
+    """Tells a value from others at the same path, by 30 bits. A Secret's has 12, too few to confirm a guess."""
+    text = "" if value is MISSING else canonical(value)
+    return field_id((*path, text))[: 2 if secret else 5]
 
 
 class Record(Struct, gc=False):
@@ -66,30 +81,37 @@ EMPTY = Record()
 
 
 def read_record(entry: Entry | None) -> Record:
-    """Empty if there is none, or it is damaged."""
+    """Returns an empty record if there is none, or it is damaged."""
     keys = entry.fields.get(RECORD_KEY) if entry else None
     if type(keys) is not dict:
         return EMPTY
     for key in keys:
         if len(keys) == 1 and key.startswith(f"f:{VERSION} ") and len(key) <= MAX_BYTES:
             below = subtrees(subtrees(keys).get(key))
-            return _parse(key, next((each for each in below if each.startswith(_GRADES)), "")[:MAX_BYTES])
+            grades = next((each for each in below if each.startswith(_GRADES)), "")
+            marks = next((each for each in below if each.startswith(_MARKS)), "")
+            return _parse(key, grades[:MAX_BYTES], marks[:MAX_BYTES])
         if (found := _VERSIONED.match(key)) and int(found.group(1)) > VERSION:
             return Record(newer=True)
     return EMPTY
 
 
 @lru_cache(maxsize=64)  # objects of one kind, made by the same writers, have the same record
-def _parse(key: str, grades: str) -> Record:
+def _parse(key: str, grades: str, marks: str) -> Record:
     try:
         owner_rows, holding_rows, runs, partial = _decode(key.partition(" ")[2])
         owners = [Owner(*row) for row in owner_rows]
         for n, grade, applies in _decode_grades(grades.removeprefix(_GRADES)) if grades else ():
             owners[n] = Owner(*owner_rows[n], grade, bool(applies))
+        displaced, marked = _decode_marks(marks.removeprefix(_MARKS)) if marks else ([], [])
+        for n in displaced:
+            owners[n] = replace(owners[n], role=Role.DISPLACED)
         ownerships = [
             Ownership(tuple([owners[n] for n in places]), claim, bool(contested), removed_at)
             for places, claim, contested, removed_at in holding_rows
         ]
+        for n, foreign, replaced in marked:
+            ownerships[n] = replace(ownerships[n], foreign=bool(foreign), replaced=replaced)
         if not grades:
             ownerships = list(map(_graded, ownerships))
         by_id = {ids[at : at + _ID]: ownerships[n] for n, ids in runs for at in range(0, len(ids), _ID)}
@@ -108,23 +130,33 @@ def _graded(ownership: Ownership) -> Ownership:
 
 
 def write_record(record: Record, api_version: str) -> tuple[Entry, int]:
-    """The entry, and how many fields did not fit: removals go first, oldest first, then the newest fields."""
-    items = list(record.ownerships.items())
-    tree, dropped = _tree(items, record.partial), 0
+    """Returns the entry, and how many fields did not fit: removals go first, oldest first, then the newest fields."""
+    items = tuple(record.ownerships.items())
+    write = _write_small if len(items) <= _SMALL else _write
+    return write(items, record.partial, api_version)
+
+
+def _write(items: _Items, partial: bool, api_version: str) -> tuple[Entry, int]:
+    tree = _tree(items, partial)
+    dropped = 0
     if not _fits(tree):
         present = [item for item in items if not item[1].removed_at]
         removed = sorted((item for item in items if item[1].removed_at), key=lambda item: -item[1].removed_at)
-        ranked = (present + removed)[: MAX_BYTES // _ID]
+        ranked = (*present, *removed)[: MAX_BYTES // _ID]
         kept = bisect_left(range(1, len(ranked) + 1), True, key=lambda n: not _fits(_tree(ranked[:n], True)))
-        tree, dropped = _tree(ranked[:kept], record.partial or kept < len(present)), len(items) - kept
+        tree = _tree(ranked[:kept], partial or kept < len(present))
+        dropped = len(items) - kept
     return Entry(RECORD_ID, api_version, None, {RECORD_KEY: tree}), dropped
+
+
+_write_small = lru_cache(maxsize=64)(_write)  # the same writers make the same record on object after object
 
 
 def _fits(tree: Tree) -> bool:
     return len(msgspec.json.encode(tree)) <= MAX_FIELDS_BYTES
 
 
-def _tree(items: list[tuple[str, Ownership]], partial: bool) -> Tree:
+def _tree(items: _Items, partial: bool) -> Tree:
     owners: dict[Owner, int] = {}
     ownerships: dict[Ownership, int] = {}
     runs = [
@@ -135,9 +167,15 @@ def _tree(items: list[tuple[str, Ownership]], partial: bool) -> Tree:
         ([owners.setdefault(owner, len(owners)) for owner in h.owners], h.claim, int(h.contested), h.removed_at)
         for h in ownerships
     ]
-    wire = [(owner.user, owner.manager, owner.role) for owner in owners], rows, runs, int(partial)
+    wire = [(owner.user, owner.manager, min(owner.role, Role.GUEST)) for owner in owners], rows, runs, int(partial)
     text = _RESPELT.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(wire).decode())
     grades = [(n, owner.grade, int(owner.applies)) for n, owner in enumerate(owners) if owner.grade or owner.applies]
+    displaced = [n for n, owner in enumerate(owners) if owner.role is Role.DISPLACED]
+    marked = [(n, int(h.foreign), h.replaced) for n, h in enumerate(ownerships) if h.foreign or h.replaced]
+    below: Tree = {}
     # A contest with no grades beside it would be read as one of the first records.
-    is_graded = grades or any(ownership.contested for ownership in ownerships)
-    return {f"f:{VERSION} {text}": {_GRADES + msgspec.json.encode(grades).decode(): {}} if is_graded else {}}
+    if grades or any(ownership.contested for ownership in ownerships):
+        below[_GRADES + msgspec.json.encode(grades).decode()] = {}
+    if displaced or marked:
+        below[_MARKS + msgspec.json.encode((displaced, marked)).decode()] = {}
+    return {f"f:{VERSION} {text}": below}

@@ -1,11 +1,26 @@
 """Putting claims back."""
 
+from collections.abc import Iterable, Mapping
+
 from webhook.fields.changes import ManagerId
 from webhook.fields.fieldsv1 import Graft, difference, grafted, intersection
-from webhook.ownership.entries import ANCIENT
+from webhook.fields.paths import Path
+from webhook.ownership.entries import ANCIENT, Entry
+from webhook.ownership.owners import Owner
 from webhook.ownership.writer import Entries
 
 _MAX_UPDATE_ENTRIES = 10
+
+
+def graft_of(paths: Iterable[Path]) -> Graft:
+    """Returns the graft that takes all the claims at and below these paths."""
+    graft = Graft()
+    for path in paths:
+        node = graft
+        for element in path:
+            node = node.children.setdefault(element, Graft())
+        node.whole = True
+    return graft
 
 
 def repaired(old: Entries, new: Entries, graft: Graft, writing: str | None) -> Entries:
@@ -27,6 +42,29 @@ def repaired(old: Entries, new: Entries, graft: Graft, writing: str | None) -> E
         elif entry := now or was:
             result[manager_id] = entry if fields is entry.fields else entry.with_fields(fields)
     return result
+
+
+def with_claims_given(entries: Entries, giver: str, heirs: Mapping[Path, Owner]) -> Entries:
+    """Moves the giver's claims on these paths to their owners' managers, and drops the rest of the giver's claims."""
+    source = next((entry for entry in entries.values() if entry.manager_id.manager == giver), None)
+    if source is None or not heirs:
+        return entries
+    result = {manager_id: entry for manager_id, entry in entries.items() if entry is not source}
+    for owner in dict.fromkeys(owner for owner in heirs.values() if owner.manager):
+        heir = _entry_of(owner, result, source)
+        graft = graft_of(path for path in heirs if heirs[path] == owner)
+        if fields := grafted(heir.fields or None, source.fields, graft):
+            result[heir.manager_id] = heir.with_fields(fields)
+    return result
+
+
+def _entry_of(owner: Owner, entries: Entries, like: Entry) -> Entry:
+    """A claim under an Update entry would make the next apply of the same manager conflict with itself."""
+    applier = ManagerId(owner.manager, "Apply")
+    updater = ManagerId(owner.manager, "Update", "", like.api_version)
+    applies = owner.applies or (applier in entries and updater not in entries)
+    manager_id = applier if applies else updater
+    return entries.get(manager_id) or Entry(manager_id, like.api_version, like.time, {})
 
 
 def unmerged(old: Entries, new: Entries) -> Entries:

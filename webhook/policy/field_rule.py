@@ -12,14 +12,16 @@ The webhook asks here, and so does every command that predicts the webhook, thro
 
 from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum, auto
+from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from webhook.fields.changes import ManagerId
 from webhook.fields.paths import Path
 from webhook.ownership import managers
-from webhook.ownership.owners import Owner, Ownership
+from webhook.ownership.owners import Owner, Ownership, Role
+from webhook.ownership.record import fingerprint
 from webhook.ownership.writer import Writer
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet
@@ -50,22 +52,28 @@ class Field(Struct, frozen=True, gc=False):
     rules: dict[Policy, Rule]
     """Each covering policy's rule for it."""
     ownership: Ownership
-    """Its owners. If it is absent, these are the owners at its removal, if that was recent."""
+    """Its owners. An absent field has those that it last had, if it was removed recently or unseen."""
     claims: frozenset[ManagerId] = frozenset()
+    is_tracked: bool = True
+    """False on an object that has no managedFields at all, where having no claim does not show that a field is free."""
 
 
 class Attempt(Struct, frozen=True, gc=False):
-    """What a writer does to one field. Only the webhook knows the last three facts, which are about the whole write."""
+    """What a writer does to one field. The facts after `value` come from the whole write, which a survey lacks."""
 
     writer: Writer
     verb: Verb
     via: Via = Via.UPDATE
+    value: Any = UNSET
+    """The value that is written, or MISSING. Left unset, it stands for a value that the field has never had."""
     waived: Collection[Policy] = ()
     """The policies by which the writer may remove the list item that holds the field."""
     incomparable: tuple[Owner, ...] = ()
     """The managers that lose a claim by this write, in a version of the resource whose paths differ."""
     was_caught: bool = False
     """/mutate saw the writer's name, found a violation and put the claims back, which hides the name from /validate."""
+    tidied: Collection[str] = ()
+    """The managers whose whole entries go, in a write that changes nothing but managedFields."""
 
 
 class Standing(Struct, frozen=True, gc=False):
@@ -139,18 +147,31 @@ def _by_the_steps(policy: Policy, rule: Rule, field: Field, attempt: Attempt, no
 def by_ownership(policy: Policy, rule: Rule | None, field: Field, attempt: Attempt, now: float) -> PolicyDecision:
     """Steps 2 to 5, which decide where no rule declares anything. A list item around covered fields has no rule."""
     writer = attempt.writer
+    ownership = field.ownership
+    if is_stale_copy(field.path, ownership, attempt.value):
+        ownership = ownership.without(Role.DISPLACED)
     if attempt.verb is Verb.ADD:
-        return steps.added(policy, rule, field.ownership, writer, now)
-    ownership = steps.seen_by(policy, field.ownership, field.claims)
+        return steps.added(policy, rule, ownership, writer, now)
+    ownership = steps.seen_by(policy, ownership, field.claims)
     if not ownership.owners and attempt.incomparable:
         return PolicyDecision(Access.UNATTRIBUTED, Basis.VERSION, policy, rule, attempt.incomparable)
+    if not ownership.owners and attempt.verb is Verb.REMOVE and not field.is_tracked:
+        return steps.unattributed(policy, rule, ())
     decision = steps.owned(policy, rule, ownership, writer)
     if attempt.via is Via.SCALE and decision.access is not Access.ALLOWED:
         # /scale shows no record, so another name proves nothing: it may be a recorded owner's.
         return steps.unattributed(policy, rule, ownership.owners)
+    if attempt.tidied and decision.known_as is None:
+        decision = steps.tidying(policy, decision, writer, attempt.tidied)
     if attempt.was_caught and decision.access is Access.UNATTRIBUTED:
         return replace(decision, access=Access.VIOLATION, basis=Basis.OBSERVED)
     return decision
+
+
+def is_stale_copy(path: Path, ownership: Ownership, value: Any) -> bool:
+    """Whether a hot fix has replaced this very value."""
+    replaced = ownership.replaced
+    return bool(replaced) and value is not UNSET and fingerprint(path, value).startswith(replaced)
 
 
 def _allowing_for_bookkeeping(
@@ -173,7 +194,8 @@ def _allowing_for_bookkeeping(
 
 
 def _is_the_control_planes(ownership: Ownership, standing: Standing) -> bool:
-    return bool(ownership.owners) and all(
+    owners = ownership.without(Role.DISPLACED).owners
+    return bool(owners) and all(
         standing.is_control_plane(owner.user) if owner.user else owner.manager in managers.CONTROL_PLANE
-        for owner in ownership.owners
+        for owner in owners
     )

@@ -5,6 +5,8 @@ from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy
 from webhook.policy.steps import Access, Basis, PolicyDecision
 
+UNTRACKED = "the object has no managedFields to show whose it is"
+
 
 def why(decision: PolicyDecision, user: str) -> str:
     """Returns a clause such as "it belongs to portal". `user` is the writer."""
@@ -40,9 +42,15 @@ def _by_basis(decision: PolicyDecision, user: str) -> str:
         case Basis.DECLARED:
             return f"only {owners} may write it" if owners else "it is read-only"
         case Basis.UNATTRIBUTED:
-            return f"nothing shows that the writer is {owners}"
+            return f"nothing shows that the writer is {owners}" if owners else UNTRACKED
+        case Basis.ADDED if decision.access is Access.CONTESTED and decision.known_as is None:
+            return f"it was removed unseen and still belongs to {owners}, so the writer may only stand in"
         case Basis.ADDED if owners:
             return f"it was removed a short while ago, and {'' if allowed else 'only '}{owners} may put it back"
+    if decision.known_as and decision.known_as.role is Role.DISPLACED:
+        return "a hot fix displaced the writer, which may come back with any value but the one that was replaced"
+    if decision.known_as and decision.tidies:
+        return f"the writer only tidies the entry of {decision.known_as.manager}, and is presumed to be that manager"
     if decision.access is Access.CONTESTED:
         return f"it is contested between {owners}"
     if not owners:

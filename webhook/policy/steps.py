@@ -1,16 +1,23 @@
 """The five steps: may this writer change this field, by this policy?"""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum, StrEnum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.fields.changes import ManagerId
-from webhook.ownership.managers import NAMELESS_TOOLS, SHARED, always_names_itself, is_same_program, tool_of
+from webhook.ownership.managers import (
+    CLIENT_SIDE_APPLY,
+    NAMELESS_TOOLS,
+    SHARED,
+    always_names_itself,
+    is_same_program,
+    tool_of,
+)
 from webhook.ownership.owners import Grade, Owner, Ownership, Role, current_ownership
 from webhook.ownership.writer import Writer
-from webhook.policy.model import Action, Policy, Rule
+from webhook.policy.model import Action, Policy, Rule, Subject
 
 
 class Access(IntEnum):
@@ -49,17 +56,24 @@ class PolicyDecision(Struct, frozen=True, gc=False):
     rule: Rule | None
     owners: tuple[Owner, ...] = ()
     known_as: Owner | None = None
-    """As which of the owners the writer passed."""
+    """The owner that the writer passed as."""
     grade: Grade = Grade.CONFIRMED
-    """What that shows of the writer."""
+    """How sure it is that the writer is that owner."""
     put_back: bool = False
     """The writer omitted some bookkeeping. That is never refused, and takes nothing else back with it."""
     reason: str = ""
-    """The exemption's."""
+    """The reason that the exemption gives."""
+    tidies: bool = False
+    """The writer passed as `known_as` only because it cleared or renamed that manager's entry."""
 
     @property
     def action(self) -> Action:
         return min(self.policy.action, Action.STRIP) if self.put_back else self.policy.action
+
+    @property
+    def lets_pass(self) -> bool:
+        """The writer has a right to the field, which a write that is merely unattributed does not show."""
+        return self.access in (Access.ALLOWED, Access.EXEMPTED, Access.CONTESTED)
 
     @property
     def shows_an_owner(self) -> bool:
@@ -96,23 +110,30 @@ def declared(policy: Policy, rules: dict[Policy, Rule], writer: Writer) -> Polic
     """Step 1, if it applies. `rules` holds each policy's rule for the field."""
     rule = rules[policy]
     if rule.owners or rule.read_only:
-        if _is_named(rule, writer):
+        if _is_named(policy, rule, writer):
             return PolicyDecision(Access.ALLOWED, Basis.DECLARED, policy, rule)
         return PolicyDecision(
             Access.VIOLATION, Basis.DECLARED, policy, rule, tuple([Owner(str(s), "") for s in rule.owners])
         )
     if rule.shared:
         return PolicyDecision(Access.ALLOWED, Basis.SHARED, policy, rule)
-    if len(rules) > 1 and any(other.action >= policy.action and _is_named(rules[other], writer) for other in rules):
+    if len(rules) > 1 and any(
+        other.action >= policy.action and _is_named(other, rules[other], writer) for other in rules
+    ):
         return PolicyDecision(Access.ALLOWED, Basis.DECLARED, policy, rule)
     return None
 
 
-def added(policy: Policy, rule: Rule | None, removal: Ownership | None, writer: Writer, now: float) -> PolicyDecision:
-    """Step 2."""
-    if removal is None or not is_recent(removal, policy, now):
+def added(policy: Policy, rule: Rule | None, last: Ownership, writer: Writer, now: float) -> PolicyDecision:
+    """Step 2. `last` are the owners that the field had when it was last there."""
+    was_removed_unseen = policy.record and bool(last.owners) and not last.removed_at
+    if not (was_removed_unseen or is_recent(last, policy, now)):
         return PolicyDecision(Access.ALLOWED, Basis.ADDED, policy, rule)
-    return owned(policy, rule, _with_hot_fix_kept(policy, removal), writer, Basis.ADDED)
+    decision = owned(policy, rule, _with_hot_fix_kept(policy, last), writer, Basis.ADDED)
+    if was_removed_unseen and decision.known_as is None:
+        # Its owner may have given it up long ago, so a stranger is let in, but only as a guest.
+        return PolicyDecision(Access.CONTESTED, Basis.ADDED, policy, rule, decision.owners)
+    return decision
 
 
 def is_recent(removal: Ownership, policy: Policy, now: float) -> bool:
@@ -136,7 +157,10 @@ def owned(
     if fit < _Fit.UNKNOWN:
         latest = owners[0]
         in_dispute = (
-            ownership.contested or fit is _Fit.SAME_NAME or (fit is _Fit.NAME and latest.grade is Grade.PRESUMED)
+            ownership.contested
+            or owner.role is Role.DISPLACED
+            or fit is _Fit.SAME_NAME
+            or (fit is _Fit.NAME and latest.grade is Grade.PRESUMED)
         )
         access = Access.CONTESTED if in_dispute and not is_the_writer(policy, latest, writer) else Access.ALLOWED
         by_name = Grade.CONFIRMED if fit is _Fit.LISTED else Grade.PRESUMED
@@ -155,10 +179,22 @@ def owned(
     return unattributed(policy, rule, owners)
 
 
-def scaled(policy: Policy, rule: Rule | None, ownership: Ownership, writer: Writer) -> PolicyDecision:
-    """On /scale there is no record, so another name proves nothing: it may be a recorded owner's."""
-    decision = owned(policy, rule, ownership, writer)
-    return decision if decision.access is Access.ALLOWED else unattributed(policy, rule, ownership.owners)
+def tidying(policy: Policy, decision: PolicyDecision, writer: Writer, gone: Collection[str]) -> PolicyDecision:
+    """A write that only clears or renames the entries of the managers `gone` is taken for those managers' own.
+
+    That holds where a name is all that is known of the owners. The entries of kubectl are people's, and another tool
+    that takes them over is not tidying; only the step from client-side to server-side apply is, which names no manager.
+    """
+    if policy.protect_unattributed or any(owner.user for owner in decision.owners):
+        return decision
+    for owner in decision.owners:
+        is_upgrade = owner.manager == CLIENT_SIDE_APPLY and writer.manager is None
+        is_anothers = policy.writers_behind(owner.manager) or (always_names_itself(owner.manager) and not is_upgrade)
+        if owner.manager in gone and not is_anothers:
+            return replace(
+                decision, access=Access.ALLOWED, basis=Basis.OBSERVED, known_as=owner, grade=Grade.PRESUMED, tidies=True
+            )
+    return decision
 
 
 def unattributed(policy: Policy, rule: Rule | None, owners: tuple[Owner, ...]) -> PolicyDecision:
@@ -166,15 +202,32 @@ def unattributed(policy: Policy, rule: Rule | None, owners: tuple[Owner, ...]) -
     return PolicyDecision(access, Basis.UNATTRIBUTED, policy, rule, owners)
 
 
-def _is_named(rule: Rule, writer: Writer) -> bool:
-    return any(subject.matches(writer.user, writer.groups) for subject in rule.owners)
+def declared_writers(policy: Policy, rule: Rule) -> tuple[Subject, ...]:
+    """Returns the rule's `owners`, and every member of a team that one of them is in."""
+    if not policy.teams:
+        return rule.owners
+    users = [owner for owner in rule.owners if not owner.is_group]
+    teams = [
+        team
+        for team in policy.teams
+        if any(team.has(owner.glob) or owner.matches(member.glob, ()) for owner in users for member in team.members)
+    ]
+    return tuple(dict.fromkeys([*rule.owners, *(member for team in teams for member in team.members)]))
+
+
+def _is_named(policy: Policy, rule: Rule, writer: Writer) -> bool:
+    return any(subject.matches(writer.user, writer.groups) for subject in declared_writers(policy, rule))
 
 
 def is_the_writer(policy: Policy, owner: Owner, writer: Writer) -> bool:
-    """By its user, or that user's team. Under `separateManagers`, by its manager too, if it has one."""
+    """Whether the owner's user is the writer, or in its team. Under `separateManagers` the manager must match too."""
     if not owner.user or not policy.are_one_writer(owner.user, writer.user):
         return False
     return not policy.separate_managers or owner.manager in ("", writer.manager)
+
+
+def passes_as(policy: Policy, owner: Owner, writer: Writer) -> bool:
+    return _fit(policy, owner, writer) < _Fit.UNKNOWN
 
 
 class _Fit(IntEnum):

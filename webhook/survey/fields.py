@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from webhook.admission.field_decision import FieldChange
 from webhook.admission.prior import prior_ownership
@@ -65,6 +65,8 @@ class Owned(Struct):
     note: str = ""
     namespace: str = ""
     """The object's, as in its `Target`."""
+    is_tracked: bool = True
+    """Whether the object has managedFields at all."""
 
     @property
     def claimants(self) -> frozenset[ManagerId]:
@@ -78,6 +80,7 @@ class Owned(Struct):
     ) -> list[PolicyDecision]:
         """Returns what each policy that has a say would answer, if a write did this to the field and nothing else.
 
+        The value that is written is taken to be a new one, and not one that a hot fix has replaced.
         A field that is absent can only be added, and so can any field of a CREATE, whatever `verb` says.
         """
         ownership = self.ownership
@@ -88,8 +91,9 @@ class Owned(Struct):
         elif via is Via.SCALE:  # it shows no record
             ownership = current_ownership(None, self.claimants)
         standing = standing_of(writer.user, writer.groups, self.rules, policies, now, self.namespace)
-        field = Field(self.path, self.rules, ownership, self.claimants)
-        return judge_field(field, Attempt(writer, verb, via), standing)
+        field = Field(self.path, self.rules, ownership, self.claimants, self.is_tracked)
+        value = MISSING if verb is Verb.REMOVE else UNSET
+        return judge_field(field, Attempt(writer, verb, via, value), standing)
 
     def ask(
         self, writer: Writer, policies: PolicySet, now: float, verb: Verb = Verb.CHANGE, via: Via = Via.UPDATE
@@ -146,7 +150,18 @@ def survey(resource: Resource, stored: Object, policies: Sequence[Policy] = (), 
             claims = [entry for manager_id, entry in managed.entries.items() if manager_id in claimed.before]
             rules = {policy: rule for policy, rule in change.scope.rules.items() if policy is not EVERYTHING}
             whole_path = claimed.path if whole else None
-            yield Owned(change.path, change.old, change.kind, ownership, claims, whole_path, rules, change.note, namespace)
+            yield Owned(
+                change.path,
+                change.old,
+                change.kind,
+                ownership,
+                claims,
+                whole_path,
+                rules,
+                change.note,
+                namespace,
+                managed.is_tracked,
+            )
             whole = whole or ((change, ownership) if change.kind is FieldKind.SPLIT else None)
         for child in change.children:
             yield from visit(child, whole)
@@ -161,12 +176,12 @@ def absent(stored: Object, path: Path, policies: Sequence[Policy], now: float) -
         item = content(element) if is_item(element) else None
         scope = scope and scope.child(element, item, item)
     rules = dict(scope.rules) if scope else {}
-    removal = recorded(stored).get(field_id(path), FREE)
-    is_recent = any(steps.is_recent(removal, policy, now) for policy in rules)
+    last = recorded(stored).get(field_id(path), FREE)
+    is_kept = not last.removed_at or any(steps.is_recent(last, policy, now) for policy in rules)
     metadata = stored.get("metadata") or {}
     is_namespace = stored.get("kind") == "Namespace" or NAME_LABEL in (metadata.get("labels") or {})
     namespace = metadata.get("namespace") or (metadata.get("name", "") if is_namespace else "")
-    return Owned(path, MISSING, FieldKind.LEAF, removal if is_recent else FREE, [], None, rules, "", namespace)
+    return Owned(path, MISSING, FieldKind.LEAF, last if is_kept else FREE, [], None, rules, "", namespace)
 
 
 def compared(resource: Resource, meant: Object, stored: Object, policies: Sequence[Policy] = ()) -> FieldChange:

@@ -1,16 +1,18 @@
 """The managedFields that ask the webhook to free fields, or to give them to a user."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
+from webhook.admission.write import REPAIR_MANAGER
 from webhook.errors import UserError
 from webhook.fields.fieldsv1 import Graft, Tree, grafted, subtrees
-from webhook.fields.paths import is_item, respelt
+from webhook.fields.paths import Path, is_item, respelt
 from webhook.ownership.entries import Entry, beside_the_record, names, written
 from webhook.ownership.owners import FREE, Grade, Owner, Ownership
 from webhook.ownership.record import Record, field_id, read_record, write_record
+from webhook.ownership.repair import graft_of
 from webhook.ownership.versions import in_a_shared_version
 from webhook.policy.model import SECRETS, Resource
 from webhook.survey.fields import Owned, managed_fields
@@ -23,13 +25,8 @@ def released(resource: Resource, stored: dict[str, Any], fields: Sequence[Owned]
     """
     managed = managed_fields(stored)
     stored_record = read_record(managed.record)
-    graft = Graft()
     wholes = {field.path for field in fields if field.whole is None}
-    for path in wholes:
-        node = graft
-        for element in path:
-            node = node.children.setdefault(element, Graft())
-        node.whole = True
+    graft = graft_of(wholes)
     if resource == SECRETS and "f:data" in graft.children:
         graft.children["f:stringData"] = graft.children["f:data"]
     entries = [
@@ -38,7 +35,8 @@ def released(resource: Resource, stored: dict[str, Any], fields: Sequence[Owned]
         if (left := _without(entry.fields, graft))
     ]
     # The record has little room, so it marks only what would have an owner without the mark.
-    held, record = stored_record.ownerships, managed.record
+    held = stored_record.ownerships
+    record = managed.record
     marked = [f for f in fields if field_id(f.path) in held or (f.whole is not None and f.whole not in wholes)]
     freed = dict.fromkeys([*(field_id(field.path) for field in marked), *ids], FREE)
     # With no entry at all, the API server would stop tracking the object for good.
@@ -53,14 +51,27 @@ def assigned(stored: dict[str, Any], fields: Sequence[Owned], user: str) -> Any:
 
     Send them under ASSIGN_MANAGER, with the object's resourceVersion. `is_assigned` tells what took effect.
     """
+    owners = (Owner(user, "", grade=Grade.ASSIGNED),)
+    given = {field_id(field.path): Ownership(owners, () if field.whole else names(field.claimants)) for field in fields}
+    return _asking_for(stored, given)
+
+
+def repaired(stored: dict[str, Any], owners: Mapping[Path, Sequence[Owner]]) -> Any:
+    """The managedFields that give these fields, and their claims, to their rightful owners. The first gets the claim.
+
+    Send them under REPAIR_MANAGER, with the object's resourceVersion, in the patch that restores the values.
+    """
+    given = {
+        field_id(path): Ownership(tuple(rightful), (REPAIR_MANAGER,)) for path, rightful in owners.items() if rightful
+    }
+    return _asking_for(stored, given)
+
+
+def _asking_for(stored: dict[str, Any], given: dict[str, Ownership]) -> Any:
     managed = managed_fields(stored)
-    record, owners = read_record(managed.record), (Owner(user, "", grade=Grade.ASSIGNED),)
+    record = read_record(managed.record)
     if record.newer:
         raise UserError("its record was written by a later version of Fieldkeeper; upgrade this command")
-    given = {
-        field_id(field.path): Ownership(owners, () if field.whole else names(each.manager_id for each in field.claims))
-        for field in fields
-    }
     # Those given come first, since the last fields are the ones that a full record drops.
     entry, _ = write_record(Record(given | record.ownerships | given, record.partial), stored["apiVersion"])
     entries = beside_the_record(managed.entries)

@@ -301,14 +301,14 @@ cases:
       - {as: operator, merge: *v3, expect: {labels: {a: v3}, audit: exempted, violations: [{reason: all of them}]}}
       - {as: operator, merge: *v4, expect: {audit: none}}
 
-  - name: like-warnings-become-one-with-the-message-and-both-ways-out
+  - name: like-warnings-become-one-with-the-message-and-the-way-out
     policies: [{action: Strip, rules: [{labels: ["*"], message: "Ask in\n#platform"}]}]
     steps:
       - {as: portal, create: *first}
       - as: operator
         merge: {metadata: {labels: {a: x, keep: x}}}
         expect:
-          told: [".metadata.labels.a and .metadata.labels.keep: your changes were stripped", "Ask in #platform.", fieldkeeper assign, " .metadata.labels.a .metadata.labels.keep"]
+          told: [".metadata.labels.a and .metadata.labels.keep: your changes were stripped", "Ask in #platform.", fieldkeeper release, " .metadata.labels.a .metadata.labels.keep"]
           violations: [{message: "Ask in #platform"}, {message: "Ask in #platform"}]
 
   - name: during-a-deletion-only-named-finalizers-are-judged

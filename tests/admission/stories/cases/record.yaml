@@ -60,14 +60,6 @@ cases:
       - {as: portal, merge: *set-3, expect: {labels: {a: v2}, violations: [{basis: observed, owners: [{manager: operator}]}]}}
       - {as: operator, merge: *set-4, expect: {labels: {a: v4}, audit: none}}
 
-  - name: a-label-removed-unseen-is-free
-    policies: *strip
-    steps:
-      - *portal-creates
-      - {as: portal, unseen: true, merge: *unset}
-      - {as: operator, merge: *set-2, expect: {labels: {a: v2}, audit: none}}
-      - {as: portal, merge: *set-3, expect: {labels: {a: v2}, audit: stripped}}
-
   - name: a-removed-label-put-back-unseen-is-open-to-both
     policies: *strip
     steps:
