@@ -24,16 +24,18 @@ def decide(
     namespace_labels: NamespaceLabels | None = None,
     *,
     final: bool = False,
+    closed: bool = False,
 ) -> Decision:
     """What /mutate answers; with `final`, what /validate does, which sees what will be stored and can only refuse.
 
+    `closed` says that the call came through a webhook that fails closed.
     Each stage takes what the ones before it return, and changes none of it.
     """
     envelope = Envelope(request)
     context = context_of(envelope, policies, now, namespace_labels)  # which policies match, and restrict the writer
     in_doubt = Decision()
     if context.unknown:
-        in_doubt = unchecked(envelope, context, context.unknown, "its namespace could not be read", "try again")
+        in_doubt = unchecked(envelope, context, context.unknown, "its namespace could not be read", "try again", closed)
         in_doubt.policies = ()  # none of them has decided anything
     if in_doubt.refusal or (final and (envelope.is_create or not context.matching)):
         return in_doubt

@@ -16,28 +16,47 @@ def on_failure(
     namespace_labels: NamespaceLabels | None = None,
     *,
     late: bool = False,
+    closed: bool = False,
 ) -> Decision:
-    """For when `decide` has raised, or is `late`. It reads nothing but metadata."""
+    """Answers when `decide` has raised, or is `late`. It reads nothing but metadata.
+
+    `closed` says that the call came through a webhook that fails closed.
+    """
     envelope = Envelope(request)
     context = context_of(envelope, policies, now, namespace_labels)
     found = context.matching + context.unknown
     if not late:
-        return unchecked(envelope, context, found, "an internal error occurred", "see Fieldkeeper's log")
+        return unchecked(envelope, context, found, "an internal error occurred", "see Fieldkeeper's log", closed)
     if not found:
         return Decision()
-    decision = unchecked(envelope, context, found, "it could not be checked in time", "try again")
+    decision = unchecked(envelope, context, found, "it could not be checked in time", "try again", closed)
     decision.outcome = Outcome.LATE
     return decision
 
 
-def unchecked(envelope: Envelope, context: Context, policies: tuple[Policy, ...], cause: str, advice: str) -> Decision:
-    """Refused only by a policy that fails closed, restricts the writer, and would have judged the write."""
-    decision, user = decision_on(envelope, policies), envelope.request.user_info
-    for policy in policies:
-        judges = not envelope.is_create or policy.judges_creation(user.username, user.groups or ())
-        if policy.fail_closed and policy in context.restricting and judges:
-            why = f"{cause} and policy {policy.name} has failurePolicy: Fail"
-            decision.refusal, decision.code = f"this write is refused, since {why}; {advice}", 500
+def unchecked(
+    envelope: Envelope, context: Context, policies: tuple[Policy, ...], cause: str, advice: str, closed: bool
+) -> Decision:
+    """Only a policy that restricts the writer, and would have judged the write, can refuse it.
+
+    Under `Fail` it always does. Under `Protect` it does on the call that is made for a provably foreign write.
+    """
+    decision = decision_on(envelope, policies)
+    user = envelope.request.user_info
+    judging = [
+        policy
+        for policy in policies
+        if policy in context.restricting
+        and (not envelope.is_create or policy.judges_creation(user.username, user.groups or ()))
+    ]
+    for policy in judging:
+        if policy.fail_closed or (policy.protects and closed):
+            setting = "Fail" if policy.fail_closed else "Protect"
+            why = f"{cause} and policy {policy.name} has failurePolicy: {setting}"
+            decision.refusal = f"this write is refused, since {why}; {advice}"
+            decision.code = 500
             return decision
-    decision.warnings = [f"fieldkeeper: this write passed unchecked, since {cause}"]
+    # Under Protect, a second call may yet strip or refuse it.
+    fate = "may have passed" if any(policy.protects for policy in judging) else "passed"
+    decision.warnings = [f"fieldkeeper: this write {fate} unchecked, since {cause}"]
     return decision

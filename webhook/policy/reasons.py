@@ -16,7 +16,9 @@ def why(decision: PolicyDecision, user: str) -> str:
     return f"{reason}, but the writer is exempt" + (f": {decision.reason}" if decision.reason else "")
 
 
-def why_unchecked(policy: Policy, user: str, groups: tuple[str, ...], policies: PolicySet, now: float, namespace: str) -> str:
+def why_unchecked(
+    policy: Policy, user: str, groups: tuple[str, ...], policies: PolicySet, now: float, namespace: str
+) -> str:
     """Returns the reason that a policy which covers the field has no say over this user."""
     if policy.exempts(user, groups, now, namespace):
         return "the writer is exempt"

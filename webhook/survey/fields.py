@@ -21,7 +21,17 @@ from webhook.ownership.writer import Writer
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet, Target
 from webhook.policy.field_rule import Attempt, Field, Verb, Via, judge_field, standing_of
-from webhook.policy.model import METADATA_FIELDS, NAME_LABEL, NAMESPACES, SECRETS, Action, Policy, Resource, Rule, implied_groups
+from webhook.policy.model import (
+    METADATA_FIELDS,
+    NAME_LABEL,
+    NAMESPACES,
+    SECRETS,
+    Action,
+    Policy,
+    Resource,
+    Rule,
+    implied_groups,
+)
 from webhook.policy.reasons import why, why_unchecked
 from webhook.policy.scope import EVERYTHING, RuleScope
 from webhook.policy.steps import Access, PolicyDecision

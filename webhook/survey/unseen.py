@@ -25,6 +25,8 @@ class UnseenChanges(Struct):
     """The record has these as present, and the object lacks them. Their owner may have removed them itself."""
     unnamed: int
     """How many more are gone, of which the record holds only a hash."""
+    present: list[Path]
+    """The paths of all the object's fields, which can be the `known_paths` of other objects."""
 
 
 def unseen_changes(
@@ -39,7 +41,9 @@ def unseen_changes(
     named = [
         absent(stored, path, policies, now) for path in dict.fromkeys(known_paths) if gone and field_id(path) in gone
     ]
-    return UnseenChanges(changed, list(filter(_is_guarded, named)), len(gone) - len(named))
+    return UnseenChanges(
+        changed, list(filter(_is_guarded, named)), len(gone) - len(named), [field.path for field in fields]
+    )
 
 
 def is_changed_unseen(field: Owned, record: Iterable[Ownership] = ()) -> bool:
