@@ -43,7 +43,7 @@ test: $(VENV)/.has-dev
 test-alerts: $(VENV)/.has-dev | $(BIN)/promtool
 	$(BIN)/pytest tests/charts/test_alerts.py $(ARGS)
 
-test-all: test | $(BIN)/promtool
+test-all: test $(VENV)/.has-browser | $(BIN)/promtool
 	$(PYTEST) -m extended $(ARGS)
 	export KUBEBUILDER_ASSETS= FIELDKEEPER_KUBERNETES=$(OLDEST_KUBERNETES); $(PYTEST) -m 'sandbox and not extended' $(ARGS)
 
@@ -81,7 +81,8 @@ $(VENV)/.has-demo: EXTRAS := demo
 $(VENV)/.has-bench: EXTRAS := demo,bench
 $(VENV)/.has-dist: EXTRAS := demo,dist
 $(VENV)/.has-dev: EXTRAS := demo,bench,dev
-$(VENV)/.has-demo $(VENV)/.has-bench $(VENV)/.has-dist $(VENV)/.has-dev: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.has-browser: EXTRAS := browser
+$(VENV)/.has-demo $(VENV)/.has-bench $(VENV)/.has-dist $(VENV)/.has-dev $(VENV)/.has-browser: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo 'Installing Fieldkeeper with [$(EXTRAS)] into $(VENV)'
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@touch $@

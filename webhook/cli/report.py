@@ -12,8 +12,11 @@ from webhook.commands.report.page import check_page_file, write_report
 def command(read_history: HistoryReader, output: str) -> None:
     """Write the audit history as one web page.
 
-    The page shows who overwrites whom, the decisions over time, each field's timeline with its values, and how to mend
-    the client. It needs no network. The sources and filters are those of "fieldkeeper audit".
+    The page shows the offenders and their habits, the undecided fights, how to mend each client, and each field's
+    latest values. It needs no network. The sources and filters are those of "fieldkeeper audit".
+
+    With --user the page is for that writer's vendor. Other writers then get numbers in place of their names, and so do
+    objects and values unless -n or --object chooses them.
 
     \b
     Examples:

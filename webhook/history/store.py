@@ -53,6 +53,12 @@ class History:
     undated: int = 0
     """Writes in the reports that may lie on either side of --since or --until. They are not shown."""
 
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """Gives the times of the first and the last write that was read, whatever the filters hide."""
+        first, last = self._database.execute("SELECT MIN(time), MAX(time) FROM writes").fetchone()
+        return None if first is None else (first, last)
+
     def by_time(self) -> Iterator[PastWrite]:
         """Gives the writes that the filters choose, the oldest first."""
         return self._ordered("time", everything=False)

@@ -1,182 +1,217 @@
-"""What the page tells, worked out from the history in two passes."""
+"""Counts what the page shows. Who is right, and who is an offender, comes from the `Judgement` alone."""
 
 import heapq
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import count
 
-from webhook.commands.report.charts import TimeChart
-from webhook.history.events import STOPPED
-from webhook.history.stale_copies import Copying
+from webhook.commands.report.charts import Series, TimeAxis
+from webhook.history.events import STOPPED, Event, FieldKey, Party, events_of
+from webhook.history.fights import Fight
+from webhook.history.habits import Conduct
 from webhook.history.store import History
-from webhook.history.summary import Group, Summary
+from webhook.history.summary import Summary
 from webhook.history.verdicts import Ground, Judgement, Verdict
-from webhook.history.words import owner_names, short_name
 from webhook.history.writes import PastWrite
-from webhook.reporting.audit_format import AuditViolation
 
-MAX_FIGHTS, MAX_STEPS = 12, 8
-NOBODY = "nobody (read-only or unowned)"
-
-
-@dataclass(frozen=True)
-class TimelineStep:
-    """One write in a fight's timeline."""
-
-    write: PastWrite
-    violation: AuditViolation
-
-    @property
-    def decision(self) -> str:
-        return self.violation.decision or self.write.line.decision
+DRY_RUN = "dry run"
+MAX_STEPS = 5
 
 
-@dataclass(eq=False)
-class FieldFight:
-    """All that was logged of one field of one resource, whichever side wrote."""
+def outcome_of(event: Event) -> str:
+    """Gives the decision, except for a dry run, which changes nothing whatever Fieldkeeper answers."""
+    return DRY_RUN if event.dry_run else event.decision
 
-    resource: str
-    path: str
-    groups: list[Group]
-    verdicts: list[Verdict]
-    object_count: int = 0
-    _last_object: str | None = None
-    _latest: list[tuple[bool, float, int, TimelineStep]] = field(default_factory=list)
 
-    @property
-    def count(self) -> int:
-        return sum(group.count for group in self.groups)
+@dataclass(slots=True)
+class Tally:
+    """Counts some changes. It takes them one object after the other."""
 
-    @property
-    def first(self) -> float:
-        return min(group.first for group in self.groups)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    fields: Counter[FieldKey] = field(default_factory=Counter)
+    namespaces: set[str] = field(default_factory=set)
+    objects: int = 0
+    first: float = math.inf
+    last: float = 0
+    _last_object: tuple[str, str] | None = None
+
+    def add(self, event: Event, namespace: str) -> None:
+        if event.path:
+            self.outcomes[outcome_of(event)] += event.count
+            self.fields[event.field] += event.count
+        if namespace:
+            self.namespaces.add(namespace)
+        if self._last_object != (event.resource, event.object_id):
+            self._last_object = event.resource, event.object_id
+            self.objects += 1
+        self.first = min(self.first, event.first)
+        self.last = max(self.last, event.time)
 
     @property
-    def last(self) -> float:
-        return max(group.last for group in self.groups)
+    def changes(self) -> int:
+        return self.outcomes.total()
 
     @property
-    def decisions(self) -> Counter[str]:
-        return sum((group.decisions for group in self.groups), Counter())
+    def stopped(self) -> int:
+        return sum(self.outcomes[decision] for decision in STOPPED)
 
     @property
-    def writers(self) -> list[str]:
-        return list(dict.fromkeys(short_name(group.user) for group in self.groups))
+    def let_through(self) -> int:
+        """Counts the changes that took effect with no exemption."""
+        return self.changes - self.stopped - self.outcomes["exempted"] - self.outcomes[DRY_RUN]
+
+
+@dataclass(slots=True)
+class WriterRow:
+    """One writer's writes. An offender's row counts only its offences, and its other writes apart."""
+
+    writer: Party
+    conduct: Conduct | None
+    """It is None for a writer that had no part in any fight."""
+    trend: Series
+    tally: Tally = field(default_factory=Tally)
+    managers: set[str] = field(default_factory=set)
+    other_writes: int = 0
+    _writes: int = 0
 
     @property
-    def owners(self) -> list[str]:
-        names = owner_names(owner for group in self.groups for owner in group.owners)
-        return [name.replace("(presumed)", " (presumed)") for name in names]
+    def is_offender(self) -> bool:
+        return self.conduct is not None and self.conduct.is_offender
 
     @property
-    def policies(self) -> list[str]:
-        return sorted({policy for group in self.groups for policy in group.policies})
+    def writes(self) -> int:
+        """Of a report's rows for the fields of one write only one counts it, and that row may not be among these."""
+        return max([self._writes, *self.tally.fields.values()])
 
-    @property
-    def notes(self) -> list[str]:
-        return sorted({note for group in self.groups for note in group.notes})
+    def add(self, write: PastWrite, events: list[Event]) -> None:
+        """`events` are those of the write that count in this row."""
+        if not events:
+            self.other_writes += write.writes
+            return
+        self._writes += write.writes
+        for event in events:
+            self.tally.add(event, write.line.scope)
+            self.trend.add(event.first, event.time, "", event.count)
+            if event.writer.manager:
+                self.managers.add(event.writer.manager)
 
-    @property
-    def copied(self) -> Verdict | None:
-        return next((verdict for verdict in self.verdicts if verdict.copying), None)
 
-    @property
-    def stops_the_author(self) -> bool:
-        author = self.copied.right[0] if self.copied else None
-        return any(fight.over_confirmed[author] for group in self.groups for fight in group.fights if author)
+@dataclass(slots=True)
+class FieldRow:
+    """The changes of one fight, or else one writer's changes to a field that nobody fought over."""
+
+    key: FieldKey
+    sides: tuple[Party, ...]
+    verdict: Verdict | None
+    tally: Tally = field(default_factory=Tally)
+    writers: Counter[Party] = field(default_factory=Counter)
+    policies: set[str] = field(default_factory=set)
+    notes: dict[str, None] = field(default_factory=dict)
+    example: Event | None = None
+    """A change to the object of the verdict's example. There is none if the filters hide that object."""
+    stops_the_right_side: bool = False
+    _latest: list[tuple[bool, float, int, Event]] = field(default_factory=list)
 
     @property
     def is_undecided(self) -> bool:
-        return any(verdict.ground is Ground.UNDECIDED for verdict in self.verdicts)
+        return self.verdict is not None and self.verdict.ground is Ground.UNDECIDED
 
     @property
-    def steps(self) -> list[TimelineStep]:
-        """The latest, oldest first."""
-        return sorted((step for *_, step in self._latest), key=lambda step: (not step.write.since, step.write.last))
+    def steps(self) -> list[Event]:
+        """Gives the latest changes, the oldest first. Those whose values were kept are preferred."""
+        return [event for *_, event in sorted(self._latest)]
 
-    def note(self, step: TimelineStep, serial: int) -> None:
-        name = step.write.line.object_name
-        self.object_count, self._last_object = self.object_count + (name != self._last_object), name
+    def add(self, event: Event, namespace: str, serial: int) -> None:
+        self.tally.add(event, namespace)
+        self.writers[event.writer.identity] += event.count
+        if event.policy:
+            self.policies.add(event.policy)
+        if event.note:
+            self.notes[event.note] = None
+        if verdict := self.verdict:
+            if verdict.copying and verdict.copying.example.object == event.object:
+                self.example = event
+            if verdict.is_decided and event.is_violation and event.writer.identity in verdict.right:
+                self.stops_the_right_side = True
         keep = heapq.heappush if len(self._latest) < MAX_STEPS else heapq.heappushpop
-        keep(self._latest, (not step.write.since, step.write.last, serial, step))
-
-
-@dataclass
-class Offender:
-    """A writer whose client needs mending."""
-
-    name: str
-    count: int = 0
-    managers: set[str] = field(default_factory=set)
-    fights: list[FieldFight] = field(default_factory=list)
-    copies: Copying | None = None
-    """A fight in which it showed the signature of a stale copy."""
+        keep(self._latest, (event.first == event.time, event.time, serial, event))
 
 
 @dataclass
 class PageFacts:
-    summary: Summary
-    fights: list[FieldFight]
-    """The busiest first. Only the first MAX_FIGHTS have timelines."""
-    chart: TimeChart
-    decisions: Counter[str] = field(default_factory=Counter)
-    """Of whole writes."""
-    object_count: int = 0
+    chart: Series
+    total: Tally = field(default_factory=Tally)
+    late: int = 0
+    """The writes that could not be judged in time."""
+    late_allowed: int = 0
+    offenders: list[WriterRow] = field(default_factory=list)
+    """The busiest first, as in the next two."""
+    others: list[WriterRow] = field(default_factory=list)
+    rows: list[FieldRow] = field(default_factory=list)
+    """The fights come before the other changes."""
+    lost: defaultdict[Party, list[FieldRow]] = field(default_factory=lambda: defaultdict(list))
+    """The fights in which each writer is in the wrong."""
 
     @property
-    def stopped(self) -> int:
-        return sum(self.decisions[decision] for decision in STOPPED)
+    def fights(self) -> list[FieldRow]:
+        return [row for row in self.rows if row.verdict]
 
     @property
-    def all_are_stopped(self) -> bool:
-        return all(decision in STOPPED for group in self.summary.groups for decision in group.decisions)
+    def undecided(self) -> list[FieldRow]:
+        return [row for row in self.rows if row.is_undecided]
 
     @property
-    def flows(self) -> Counter[tuple[str, str]]:
-        """How many changes each writer made to each owner's fields."""
-        flows = Counter[tuple[str, str]]()
-        for group in self.summary.groups:
-            if changes := group.count - group.decisions["late"] - group.decisions["exempted"]:
-                owners = owner_names(group.owners, graded=False)
-                flows[short_name(group.user), ", ".join(owners) or NOBODY] += changes
-        return flows
-
-    @property
-    def offenders(self) -> list[Offender]:
-        """The busiest first. An author that was only taking its field back is none, nor a side of an open fight."""
-        found: dict[str, Offender] = {}
-        for fight in self.fights:
-            for side, verdict in {side: each for each in fight.verdicts for side in each.wrong}.items():
-                groups = [group for group in fight.groups if group.user == side.user]
-                offender = found.setdefault(side.name, Offender(side.name))
-                # A copier that is taken for the owner is in no line as a writer.
-                offender.count += sum(group.count for group in groups) or (
-                    verdict.copying.copies if verdict.copying else 0
-                )
-                offender.managers |= {manager for group in groups for manager in group.managers}
-                offender.fights.append(fight)
-                offender.copies = offender.copies or verdict.copying
-        return sorted(found.values(), key=lambda offender: -offender.count)
+    def unexplained(self) -> list[WriterRow]:
+        """Gives the writers that are in the wrong in some fight, but show no habit."""
+        return [row for row in self.others if row.conduct and self.lost.get(row.writer)]
 
 
-def gather(history: History, summary: Summary, judgement: Judgement) -> PageFacts:
-    fights: dict[tuple[str, str], FieldFight] = {}
-    for group in summary.groups:
-        if group.path:
-            key = group.resource, group.path
-            told_of = fights.setdefault(key, FieldFight(*key, [], []))
-            told_of.groups.append(group)
-            told_of.verdicts += map(judgement.verdict, group.fights)
-    facts = PageFacts(summary, sorted(fights.values(), key=lambda f: -f.count), TimeChart(summary.first, summary.last))
-    told = {(fight.resource, fight.path): fight for fight in facts.fights[:MAX_FIGHTS]}
-    last_object, serials = None, count()
+def gather(history: History, summary: Summary, judgement: Judgement, now: float) -> PageFacts:
+    """The summary has at least one write."""
+    axis = _axis(history, summary, now)
+    facts = PageFacts(Series(axis))
+    writers = {
+        each.writer: WriterRow(each.writer, each, Series(axis)) for each in judgement.offenders_in(summary.fights)
+    }
+    rows: dict[Fight | tuple[FieldKey, Party], FieldRow] = {}
+    serials = count()
     for write in history.by_object():
         line = write.line
-        facts.decisions[line.decision] += write.writes
-        facts.chart.add(write.first, write.last, line.decision, write.writes)
-        facts.object_count += (line.resource, line.object_name) != last_object
-        last_object = line.resource, line.object_name
-        for violation in {each.path: each for each in line.violations}.values():
-            if fight := told.get((line.resource, violation.path)):
-                fight.note(TimelineStep(write, violation), next(serials))
+        events = list(events_of(write))
+        writer = events[0].writer.identity
+        if writer not in writers:
+            writers[writer] = WriterRow(writer, judgement.writers.get(writer), Series(axis))
+        is_offender = writers[writer].is_offender
+        writers[writer].add(write, [each for each in events if not is_offender or judgement.is_offence(each)])
+        if line.decision == "late" and not line.dry_run:
+            facts.late += write.writes
+            facts.late_allowed += write.writes if line.allowed is not False else 0
+        for event in events:
+            facts.total.add(event, line.scope)
+            if not event.path:
+                continue
+            facts.chart.add(event.first, event.time, outcome_of(event), event.count)
+            fight = judgement.fight_of(event)
+            key = fight or (event.field, writer)
+            if key not in rows:
+                verdict = judgement.verdict(fight) if fight else None
+                rows[key] = FieldRow(event.field, fight.sides if fight else (writer,), verdict)
+            rows[key].add(event, line.scope, next(serials))
+    for row in sorted(writers.values(), key=lambda row: (-row.writes, -row.tally.changes, row.writer)):
+        (facts.offenders if row.is_offender else facts.others).append(row)
+    facts.rows = sorted(rows.values(), key=lambda row: (not row.verdict, -row.tally.changes, row.key, row.sides))
+    for field_row in facts.rows:
+        for side in field_row.verdict.wrong if field_row.verdict else ():
+            facts.lost[side].append(field_row)
     return facts
+
+
+def _axis(history: History, summary: Summary, now: float) -> TimeAxis:
+    """The axis spans the period that was asked for, or else the whole history, so that a writer's quiet days show."""
+    known = history.coverage.periods if history.coverage else [history.span or (summary.first, summary.last)]
+    times = [summary.first, summary.last, *(time for period in known for time in period)]
+    filters = history.filters
+    is_asked_for = filters.since > 0 or filters.until < math.inf
+    end = max(now, *times) if is_asked_for else max(times)
+    return TimeAxis(filters.since or min(times), min(filters.until, end), known)

@@ -11,19 +11,20 @@ from markupsafe import Markup
 
 from webhook import __version__
 from webhook.commands.common.output import say, warn
-from webhook.commands.report.charts import FlowChart
-from webhook.commands.report.facts import MAX_FIGHTS, gather
+from webhook.commands.report.facts import DRY_RUN, gather, outcome_of
+from webhook.commands.report.markup import breakable, text
+from webhook.commands.report.names import Names
 from webhook.errors import UserError
 from webhook.history import gaps
 from webhook.history.events import STOPPED
 from webhook.history.store import History, open_history
 from webhook.history.summary import summarize
 from webhook.history.verdicts import judge
-from webhook.history.words import short_name, value_text
-from webhook.text import counted, printable
+from webhook.reporting.audit_format import MAX_VALUE
+from webhook.text import counted
 
 MEANINGS = {
-    "denied": "The write was refused.",
+    "denied": "The whole write was refused, with every change in it.",
     "stripped": "The change was undone, and the rest of the write went through.",
     "repaired": "The owner's claim on the field was put back.",
     "warned": "The change went through, with a warning to the writer.",
@@ -31,12 +32,12 @@ MEANINGS = {
     "contested": "The change went through, because the field has no sole owner yet.",
     "unattributed": "The change went through, because it could not be told from the owner's.",
     "exempted": "The change went through under an exemption.",
-    "late": "The write could not be judged in time, so a value may have been lost.",
+    DRY_RUN: "The writer was only trying the change out, so nothing was stored.",
 }
 
 
 def check_page_file(path: str) -> None:
-    """Before any work is done. Other commands take a format after -o, and a slip must not overwrite a log."""
+    """Checks the name before any work is done. A slip after -o must not overwrite a log."""
     file = Path(path)
     if path in ("table", "json", "yaml", "csv", "html"):
         raise UserError(f'the report is always HTML; name a file, such as report.html, in place of "{path}"')
@@ -47,35 +48,35 @@ def check_page_file(path: str) -> None:
 
 
 def write_report(history: History, path: str) -> None:
-    """To standard output if the path is "-"."""
+    """Writes to standard output if the path is "-"."""
     for gap in gaps.gaps(history):
         warn(gap)
     judgement = judge(history)
     summary = summarize(history, judgement)
     if not summary.writes:
         warn(gaps.why_empty(history))
-    facts = gather(history, summary, judgement)
-    found = [name for name in {**MEANINGS, **facts.decisions} if facts.decisions[name]]
-    page = _template().render(
+    now = datetime.now(UTC).timestamp()
+    facts = gather(history, summary, judgement, now) if summary.writes else None
+    names = Names(history, {*judgement.writers, *(side for fight in summary.fights for side in fight.sides)})
+    page = _template(names).render(
+        summary=summary,
         facts=facts,
-        flow=FlowChart(facts.flows),
         history=history,
-        meanings={name: MEANINGS.get(name, "") for name in found},
-        gaps=list(gaps.gaps(history)),
         left_out=gaps.left_out(history),
         why_empty=gaps.why_empty(history),
         coverage=gaps.coverage_text(history.coverage) if history.coverage else "",
-        now=datetime.now(UTC).timestamp(),
+        now=now,
     )
     try:
         with click.open_file(path, "wb") as file:
-            file.write(re.sub(r"\n{2,}", "\n", page).lstrip().encode())
+            file.write(re.sub(r"\n\s+", "\n", page).lstrip().encode())
     except BrokenPipeError:
         raise  # the reader of our output has gone, which click handles
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
     if path != "-":
-        say(f"Wrote {path}: {counted(summary.writes, 'write')} to {counted(len(facts.fights), 'field')}.")
+        fields = len(facts.total.fields) if facts else 0
+        say(f"Wrote {path}: {counted(summary.writes, 'write')} to {counted(fields, 'field')}.")
 
 
 def report_log(log: Path, path: str) -> None:
@@ -84,39 +85,36 @@ def report_log(log: Path, path: str) -> None:
         write_report(history, path)
 
 
-def _template() -> jinja2.Template:
+def _template(names: Names) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_visible,
-        lstrip_blocks=True,
+        finalize=_as_text,
     )
     environment.filters |= {
         "counted": counted,
         "number": "{:,}".format,
         "when": _when,
-        "short_name": short_name,
-        "value": _value,
-        "breakable": _breakable,
+        "breakable": breakable,
+        "outcome": outcome_of,
+        "writer": names.writer,
     }
-    environment.globals |= {"version": __version__, "MAX_FIGHTS": MAX_FIGHTS, "STOPPED": STOPPED, "KNOWN": MEANINGS}
+    environment.globals |= {
+        "version": __version__,
+        "names": names,
+        "DRY_RUN": DRY_RUN,
+        "MAX_VALUE": MAX_VALUE,
+        "MEANINGS": MEANINGS,
+        "STOPPED": STOPPED,
+    }
     return environment.get_template("page.html")
 
 
-def _visible(value: Any) -> Any:
-    """Control characters, such as one that turns text right to left, are spelt out."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _as_text(value: Any) -> Any:
+    """Everything that a template prints passes through here."""
+    return text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _when(seconds: float, form: str = "%d %b %Y, %H:%M:%S") -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime(form).removeprefix("0")
-
-
-def _value(value: Any) -> str:
-    return value if isinstance(value, str) and value.strip() == value != "" else value_text(value)
-
-
-def _breakable(name: str) -> Markup:
-    """A long name then wraps at its slashes and dots."""
-    return Markup("<wbr>").join(re.split(r"(?<=/)|(?<=\w)(?=[.\[])", printable(name)))
