@@ -71,10 +71,10 @@ def test_a_record_of_version_1_opens_whole():
     assert opened(FIXTURE.read_bytes()) == Record(EVERY_SORT)
 
 
-def test_a_hot_fix_displaces_the_writer_that_a_record_of_version_1_only_tolerated():
+def test_a_hot_fix_drops_the_writer_that_a_record_of_version_1_only_tolerated():
     ownerships, alice = opened(FIXTURE.read_bytes()).ownerships, Owner("alice", "kubectl-edit", Role.UNRESTRICTED)
     fixed = after_hot_fix(ownerships[label("contested")], alice, "print", lambda _: False)
-    assert [owner.role for owner in fixed.owners] == [Role.UNRESTRICTED, Role.DISPLACED, Role.DISPLACED]
+    assert fixed.owners == (alice, Owner("", "portal", Role.DISPLACED))
     assert after_hot_fix(ownerships[label("plain")], alice, "print", lambda _: False) == Ownership((alice, THE_PORTAL))
 
 

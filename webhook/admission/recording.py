@@ -128,9 +128,6 @@ class _Recorder:
         if writer.role is Role.UNRESTRICTED:
             replaced = fingerprint(change.path, change.old, secret=self.write.envelope.resource == SECRETS)
             policies = change.scope.policies
-            if self.context.standing.is_control_plane(writer.user) and not succession.is_between_users(prior):
-                # The control plane mends no mistake: it keeps its own field, so a tolerated writer was a stranger.
-                prior = replace(prior, owners=tuple(o for o in prior.owners if o.grade is not Grade.TOLERATED))
             return succession.after_hot_fix(
                 prior, writer, replaced, lambda name: any(policy.writers_behind(name) for policy in policies)
             )

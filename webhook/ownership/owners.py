@@ -18,7 +18,7 @@ class Role(IntEnum):
     GUEST = 2
     """It got the field in a way that Fieldkeeper did not see. It may write until an owner or a person does."""
     DISPLACED = 3
-    """A hot fix replaced its value, and little spoke for it. It may come back with any value that was not replaced."""
+    """Only its name spoke for it when a hot fix replaced its value. It may come back with a new value."""
 
 
 class Grade(IntEnum):

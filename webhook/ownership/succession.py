@@ -19,13 +19,13 @@ _MAX_REPLACED = 4
 def after_hot_fix(prior: Ownership, writer: Owner, replaced: str, is_declared: Callable[[str], bool]) -> Ownership:
     """An unrestricted writer changed the field. `replaced` is the fingerprint of the value that was there.
 
-    An owner stays if more speaks for it than a name or a tolerated write. Any other is displaced, since it may have
-    stolen its claim. A guest goes.
+    An owner stays if more speaks for it than a name or a tolerated write. One that is known by its name alone is
+    displaced, since it may have stolen its claim. A tolerated writer or a guest goes.
     """
     if any(owner.grade is Grade.ASSIGNED and owner.user == writer.user for owner in prior.owners):
         writer = replace(writer, grade=Grade.ASSIGNED)
     others = [owner for owner in prior.owners if owner.user != writer.user or owner.role is Role.UNRESTRICTED]
-    between_users = is_between_users(replace(prior, owners=tuple(others)))
+    between_users = prior.contested and len({o.user for o in others if o.user and o.role is Role.OWNER}) > 1
 
     def stays(owner: Owner) -> bool:
         if owner.user:
@@ -40,7 +40,7 @@ def after_hot_fix(prior: Ownership, writer: Owner, replaced: str, is_declared: C
                 staying.append(Owner("", owner.manager))
         elif owner.role is Role.OWNER and stays(owner):
             staying.append(owner)
-        elif owner.role is not Role.GUEST and owner.manager not in CONTROL_PLANE:  # the control plane needs no leave
+        elif owner.role is not Role.GUEST and not owner.user and owner.manager not in CONTROL_PLANE:
             displaced.append(replace(owner, role=Role.DISPLACED))
     first, *later = dict.fromkeys([*prior.replaced, replaced])
     return Ownership(
@@ -48,11 +48,6 @@ def after_hot_fix(prior: Ownership, writer: Owner, replaced: str, is_declared: C
         contested=prior.contested and len(staying) > 1,
         replaced=(first, *later[1 - _MAX_REPLACED :]) if displaced else (),
     )
-
-
-def is_between_users(ownership: Ownership) -> bool:
-    """Whether two restricted users contest the field."""
-    return ownership.contested and len({o.user for o in ownership.owners if o.user and o.role is Role.OWNER}) > 1
 
 
 def after_violation(prior: Ownership, writer: Owner) -> Ownership:

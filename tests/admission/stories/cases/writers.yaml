@@ -131,15 +131,14 @@ cases:
       - {as: operator, merge: *gold, expect: {unchanged: true, told: [it belongs to bob (manager bob). To take]}}
       - {as: portal, merge: *lead, expect: {labels: {tier: lead}, audit: contested}}
       - {as: portal, merge: *gold, expect: {labels: {tier: gold}, audit: none}}
-  - name: both-sides-of-an-older-contest-may-come-back
+  - name: the-claimant-comes-back-and-a-tolerated-writer-does-not
     policies: [{rules: [{labels: ["*"]}]}]
     before: [*older]
     steps:
       - {as: operator, merge: *tin, expect: {audit: audited}}
       - {as: alice, merge: *gold}
       - {as: portal, merge: *lead, expect: {audit: contested}}
-      - {as: operator, merge: *tin, expect: {audit: audited}}
-      - {as: operator, merge: *zinc, expect: {audit: contested}}
+      - {as: operator, merge: *zinc, expect: {audit: audited}}
   - name: a-kept-hot-fix-lets-no-claimant-back
     policies: [{action: Strip, hotFixes: Keep, rules: [{labels: ["*"]}]}]
     before: [*older]
