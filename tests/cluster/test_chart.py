@@ -64,6 +64,7 @@ def test_the_service_account_has_these_rights_and_no_others(installed):
         ("secrets", f"{NAME}-tls", "create list patch watch"),
         ("configmaps", f"{NAME}-probe", "create patch"),
         ("configmaps", f"{NAME}-policies", "list watch"),
+        ("configmaps", f"{NAME}-policies-good", "get patch"),
         ("leases", NAME, "create get patch"),
     }
 

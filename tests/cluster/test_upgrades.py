@@ -7,15 +7,18 @@ import pytest
 
 from tests.support.writers import LABEL, RULES, guard, is_protected, new_namespace, set_label
 from tools.harness.release import CHART, CRDS, HELM_4, NAME, NAMESPACE, POLICIES, REPORTS, ROOT
-from webhook.sandbox import wait_for
+from webhook.cluster.journal import read_journal
+from webhook.kube.connection import connect
+from webhook.sandbox import SandboxError, wait_for
 
+MISSPELT = {"rules": [{"paths": ["/sepc/finalizers"]}]}
 FIRST_CHART = ROOT / "tests" / "fixtures" / "chart-0.1.0"
 
 
-def test_old_pods_enforce_an_upgrade_s_policies_before_they_are_replaced_and_keep_them_if_it_is_bad(release, name):
+def test_old_pods_enforce_an_upgrade_s_policies_before_they_are_replaced(release, name):
     cluster, path = release.cluster, new_namespace(release.cluster, name)
     release.install(defaultPolicy={"rules": RULES})
-    [old] = release.start(1)
+    release.start(1)
     assert not is_protected(cluster, path)
 
     more = [{"name": "more", "spec": guard("more", "configmaps")["spec"]}]
@@ -24,13 +27,49 @@ def test_old_pods_enforce_an_upgrade_s_policies_before_they_are_replaced_and_kee
     assert set_label(cluster.client("rival"), path, "spared").check()["metadata"]["labels"][LABEL] == "spared"
     wait_for("the new webhook", lambda: "configmaps" in release.covered())
 
-    release.install(defaultPolicy={"rules": [{"paths": ["/sepc/finalizers"]}]})
-    old.wait_for_log("the chart's policies stay as they were")
-    assert is_protected(cluster, path)
-    assert release.launch().process.wait(60) == 1
-
     release.helm("rollback", NAME, "1")
     wait_for("Audit", lambda: not is_protected(cluster, path))
+
+
+@pytest.mark.parametrize("helm", [None, pytest.param(HELM_4, marks=pytest.mark.extended)], ids=["helm3", "helm4"])
+def test_a_mistake_in_the_policies_fails_the_upgrade_and_takes_no_pod_down(release, name, helm):
+    cluster, path = release.cluster, new_namespace(release.cluster, name)
+    release.helm_version = helm
+    release.install(defaultPolicy={"action": "Strip", "rules": RULES})
+    release.start(1)
+
+    def stored():
+        objects = "configmaps,deployments,services"
+        return cluster.kubectl("get", objects, "--namespace", NAMESPACE, "--output=json").stdout
+
+    wait_for("the good copy", lambda: stored().count('"policies.yaml": "') == 2)
+    before = stored()
+    with pytest.raises(SandboxError, match=r"nothing was changed, since the chart's policies have a mistake: .*sepc"):
+        release.install(defaultPolicy=MISSPELT, replicas=3)
+    assert stored() == before
+
+    release.install("--no-hooks", defaultPolicy=MISSPELT)
+    release.endpoints[0].wait_for_log("the chart's policies stay as they were")
+    assert is_protected(cluster, path)
+    release.kill_all()
+    [restarted] = release.start(1)
+    assert is_protected(cluster, path)
+    assert restarted.metric("fieldkeeper_policies_not_ready") == 1
+    client = connect(str(cluster.kubeconfig()))
+    wait_for("the journal", lambda: "sepc" in str(read_journal(client, NAMESPACE, NAME).problems))
+
+    release.install(defaultPolicy={"rules": RULES})
+    wait_for("Audit", lambda: not is_protected(cluster, path))
+    wait_for("the journal", lambda: not read_journal(client, NAMESPACE, NAME).problems)
+
+
+def test_after_a_first_install_with_a_mistake_the_pod_says_so_and_waits_for_the_fix(release):
+    release.install(defaultPolicy=MISSPELT)
+    pod = release.launch()
+    pod.wait_for_log("sepc")
+    assert pod.get("/readyz") == (503, "waiting for the chart's policies, which have a mistake and no good version\n")
+    release.install()
+    pod.process.wait_until(pod.ready)
 
 
 @pytest.mark.parametrize("helm", [None, pytest.param(HELM_4, marks=pytest.mark.extended)], ids=["helm3", "helm4"])

@@ -15,7 +15,6 @@ from webhook.reporting.audit import AuditLog
 from webhook.sandbox import policy, serving
 from webhook.sandbox.metrics import total
 from webhook.server.app import WebhookApp
-from webhook.server.reviewer import Reviewer
 from webhook.server.runtime import Runtime
 
 
@@ -34,7 +33,7 @@ class LocalApp:
             PolicySet([parse_policy(document, watching=True)]), audit=AuditLog(str(audit_log), "labels")
         )
         self._path = audit_log
-        self.client = WebhookApp(Reviewer(self.runtime)).test_client()
+        self.client = WebhookApp(self.runtime).test_client()
         self._metrics_before = generate_latest().decode()
 
     def post(self, body, path="/mutate", **options):

@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from webhook.cli.options import webhook_url
 from webhook.errors import UserError
-from webhook.inputs.policies import load_policies
+from webhook.inputs.policies import check_policies, load_policies
 from webhook.policy.parse.policy import parse_duration
 from webhook.server.process import run
 from webhook.server.settings import ClusterSettings, Settings
@@ -102,9 +102,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     watch = _cluster_settings(options)
     if not paths and not watch:
         raise click.UsageError("give --policy, or --watch")
-    policies = tuple(load_policies(paths, watching=watch is not None, required=watch is None))
-    if watch and watch.policy_config_map:
-        options["other_policies"] = tuple(load_policies(paths[1:], watching=True, required=False))
+    options |= _policy_settings(paths, watch)
     if options["client_names"] and not options["client_ca"]:
         raise click.UsageError("--client-name needs --client-ca")
     with ExitStack() as stack:
@@ -112,7 +110,18 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
             options["tls_cert"] = options["tls_key"] = stack.enter_context(certificate_file())
         if not options["tls_cert"] or not options["tls_key"]:
             raise click.UsageError("give --tls-cert and --tls-key: the API server calls webhooks over TLS only")
-        run(Settings(policies=policies, watch=watch, **options))
+        run(Settings(watch=watch, **options))
+
+
+def _policy_settings(paths: tuple[str, ...], watch: ClusterSettings | None) -> dict[str, Any]:
+    """A mistake in the chart's policies does not end the command, since the cluster has their last good version."""
+    has_chart = bool(watch and watch.policy_config_map)
+    others = tuple(load_policies(paths[1:] if has_chart else paths, watching=bool(watch), required=not watch))
+    if not has_chart:
+        return {"policies": others, "other_policies": others}
+    if check_policies(paths[:1], watching=True, required=False).errors:
+        return {"policies": others, "other_policies": others, "chart_has_mistake": True}
+    return {"policies": tuple(load_policies(paths, watching=True, required=False)), "other_policies": others}
 
 
 def _cluster_settings(options: dict[str, Any]) -> ClusterSettings | None:

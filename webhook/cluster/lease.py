@@ -7,6 +7,7 @@ starting pod takes the Lease, which suits an upgrade and a rollback alike. Other
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from webhook.kube.client import KubeClient, Object
@@ -19,6 +20,11 @@ LEASE_SECONDS = 15
 _RENEW_SECONDS = 4
 
 
+def renewed_at(lease: Object) -> datetime | None:
+    text = lease.get("spec", {}).get("renewTime")
+    return datetime.fromisoformat(text) if text else None
+
+
 class BuildLease:
     def __init__(self, client: KubeClient, namespace: str, name: str, build: str) -> None:
         self._client = client
@@ -26,9 +32,11 @@ class BuildLease:
         self._name = name
         self._build = build
         self._starting = True
-        # Expiry is timed from when this pod first saw a version, so the pods' clocks need not agree.
-        self._seen = "", 0.0
+        # Expiry is timed from when this pod first saw a renewal, so the pods' clocks need not agree.
+        self._last_renewal = "", 0.0
         self.held = False
+        self.seen: Object | None = None
+        """The Lease as this pod last read or wrote it."""
 
     @property
     def superseded(self) -> bool:
@@ -36,7 +44,7 @@ class BuildLease:
 
     def hold(self, owner: Object | None) -> bool:
         """Takes or renews the Lease where that is due. It is deleted with `owner`, so an uninstall leaves none."""
-        lease = self._client.find(LEASES, self._name, self._namespace)
+        lease = self.seen = self._client.find(LEASES, self._name, self._namespace)
         held = self._renew(lease) if lease else self._create(owner)
         if held != self.held:
             log.info("the webhook configurations are kept by %s", "this build" if held else "a newer pod's build")
@@ -44,19 +52,27 @@ class BuildLease:
         self._starting = False
         return held
 
+    def annotate(self, key: str, text_for: Callable[[Object], str]) -> None:
+        """Sets an annotation that depends on the live Lease. Raises a 409 if another replica writes in between."""
+        if lease := self._client.find(LEASES, self._name, self._namespace):
+            metadata = {"resourceVersion": lease["metadata"]["resourceVersion"], "annotations": {key: text_for(lease)}}
+            lease = self._client.patch(LEASES, self._name, self._namespace, {"metadata": metadata})
+        self.seen = lease
+
     def _renew(self, lease: Object) -> bool:
         version = lease["metadata"]["resourceVersion"]
         now = time.monotonic()
-        if version != self._seen[0]:
-            self._seen = version, now
-        age = now - self._seen[1]
+        renewal = lease.get("spec", {}).get("renewTime", "")
+        if renewal != self._last_renewal[0]:
+            self._last_renewal = renewal, now
+        age = now - self._last_renewal[1]
         held = lease.get("spec", {}).get("holderIdentity") == self._build
         if not self._starting and age < (_RENEW_SECONDS if held else LEASE_SECONDS):
             return bool(held)
         try:
             patch = {"metadata": {"resourceVersion": version}, "spec": self._spec()}
-            renewed = self._client.patch(LEASES, self._name, self._namespace, patch)
-            self._seen = renewed["metadata"]["resourceVersion"], now
+            self.seen = self._client.patch(LEASES, self._name, self._namespace, patch)
+            self._last_renewal = self.seen["spec"]["renewTime"], now
         except ApiError as error:
             if error.status != 409 or not held:
                 raise
@@ -67,7 +83,7 @@ class BuildLease:
         if owner:
             identity = {key: owner["metadata"][key] for key in ("name", "uid")}
             metadata["ownerReferences"] = [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity}]
-        self._client.apply(LEASES, {"metadata": metadata, "spec": self._spec()})
+        self.seen = self._client.apply(LEASES, {"metadata": metadata, "spec": self._spec()})
         return True
 
     def _spec(self) -> Object:

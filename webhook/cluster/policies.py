@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 
-from webhook.cluster import metrics
 from webhook.cluster.mirror import Mirror, without_managed_fields
 from webhook.cluster.namespaces import Namespaces
 from webhook.cluster.policy_state import Fault, PolicyState, PolicyVersions
@@ -35,6 +34,8 @@ class Policies:
     ) -> None:
         self.current: PolicySet | None = None
         self.states: list[PolicyState] = []
+        self.awaits_files = False
+        """While this is set, nothing is put in force until `replace_files` is called."""
         self._client = client
         self._from_files = list(from_files)
         self._changed = changed
@@ -56,12 +57,18 @@ class Policies:
         self._resources.start()
         self._task.start()
 
+    @property
+    def faulty(self) -> set[str]:
+        """The names of the policies that have a fault of their own."""
+        return {each.resource["metadata"]["name"] for each in self.states if each.fault} | self._file_faults.keys()
+
     def replace_files(self, policies: list[Policy], control_plane: tuple[str, ...]) -> None:
         if [each.document for each in policies] != [each.document for each in self._from_files]:
             log.info("the chart's policies have changed")
             self._from_files = policies
             self._versions.taken_names = {policy.name for policy in policies}
         self._control_plane = control_plane
+        self.awaits_files = False
         self._task.wake()
 
     def read_afresh(self) -> PolicySet:
@@ -75,7 +82,7 @@ class Policies:
         return self._set_of(self._members_of(self._versions.states(resources)))
 
     def _update(self) -> None:
-        if not self._resources.synced.is_set():
+        if self.awaits_files or not self._resources.synced.is_set():
             return
         states = self._versions.states(self._resources.items.values())
         members = self._members_of(states)
@@ -93,9 +100,8 @@ class Policies:
         self._made_from = self._inputs(members)
         self._members = members
         self.states = states
-        self._changed()
         self._check_files()
-        metrics.POLICIES_NOT_READY.set(sum(each.fault is not None for each in states) + len(self._file_faults))
+        self._changed()
 
     def _check_files(self) -> None:
         """A policy from a file has no status, so only the log can say that it covers nothing."""

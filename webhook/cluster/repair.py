@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 
-from webhook.cluster.probe import WEBHOOK as PROBE
+from webhook.cluster.probe import OWN_PREFIX
 from webhook.kube.client import Object
 
 PAUSED = "fieldkeeper.dev/paused"
@@ -25,7 +25,7 @@ def bundles(live: Object) -> list[bytes]:
     return [base64.b64decode(text) for text in sorted(encoded)]
 
 
-def repair(live: Object, wanted: list[Object]) -> Object | None:
+def repair(live: Object, wanted: list[Object], annotations: dict[str, str]) -> Object | None:
     """Returns a merge patch, or None if nothing differs. A paused configuration is kept empty."""
     present = live.get("webhooks", [])
     if is_paused(live):
@@ -35,13 +35,14 @@ def repair(live: Object, wanted: list[Object]) -> Object | None:
     known = {*own, *written.split()}
     foreign = {each["name"]: [item for item in _expressions(each) if _digest(item) not in known] for each in present}
     # A change of policy can bring a webhook with a new name, which then leaves out whatever the others did.
-    inherited = [item for name, items in foreign.items() if name != PROBE for item in items]
+    inherited = [item for name, items in foreign.items() if not name.startswith(OWN_PREFIX) for item in items]
     webhooks = [_with_expressions(webhook, foreign.get(webhook["name"], inherited)) for webhook in wanted]
-    if list(map(_comparable, webhooks)) == list(map(_comparable, present)):
+    is_annotated = annotations.items() <= live["metadata"].get("annotations", {}).items()
+    if is_annotated and list(map(_comparable, webhooks)) == list(map(_comparable, present)):
         return None
     metadata = {
         "resourceVersion": live["metadata"]["resourceVersion"],
-        "annotations": {OWN_EXPRESSIONS: " ".join(own) or None},
+        "annotations": {**annotations, OWN_EXPRESSIONS: " ".join(own) or None},
     }
     return {"metadata": metadata, "webhooks": webhooks}
 

@@ -14,6 +14,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 DECISIONS = Counter("fieldkeeper_decisions", "Writes that each policy judged.", ["policy", "resource", "decision"])
 DURATION = Histogram("fieldkeeper_review_duration_seconds", "Time to answer a review.", ["route"], buckets=_SECONDS)
 ERRORS = Counter("fieldkeeper_errors", "Requests that got no decision.", ["kind"])
+UNVERIFIED = Counter("fieldkeeper_unverified_reviews", "Reviews that did not prove to be the API server's.")
 POLICIES = Gauge("fieldkeeper_policies_loaded", "Policies in force.")
 CERTIFICATE_EXPIRY = Gauge("fieldkeeper_certificate_expiry_timestamp_seconds", "When the served certificate expires.")
 OVERFLOWS = Counter("fieldkeeper_record_overflows", "Writes whose record had no room for everything.")

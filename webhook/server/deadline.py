@@ -31,6 +31,10 @@ class Deadline:
         """Returns the seconds that are left until the margin starts."""
         return self._end - time.monotonic()
 
+    def waited(self) -> float:
+        """Returns the seconds since the request arrived."""
+        return self.timeout - self.margin - self.remaining()
+
     def passed(self) -> bool:
         """The API server closes the connection when it gives up, which also shows time lost before the arrival."""
         return self.remaining() <= 0 or self._tcp_info()[0] != _ESTABLISHED

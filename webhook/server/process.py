@@ -105,7 +105,6 @@ class _GunicornApp(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Any:
         from webhook.server.app import WebhookApp
-        from webhook.server.reviewer import Reviewer
 
         settings = self.settings
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -115,7 +114,7 @@ class _GunicornApp(BaseApplication):  # type: ignore[misc]
         log_to(errors)
         self.runtime.audit = audit
         metrics.POLICIES.set_function(lambda: len(self.runtime.policies))
-        return WebhookApp(Reviewer(self.runtime))
+        return WebhookApp(self.runtime)
 
     def _start(self, worker: Any) -> None:
         from webhook.server import ops

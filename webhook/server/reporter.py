@@ -27,6 +27,12 @@ class Reporter:
         if final and not decision.refusal:  # /mutate has counted what /validate lets pass
             return
         try:
+            self._runtime.screen(request, decision, lambda: self._record(request, decision, now))
+        except Exception as error:
+            self.internal_error(request, error)
+
+    def _record(self, request: Request, decision: Decision, now: float) -> None:
+        try:
             if not request.dry_run:
                 metrics.count(request.group_resource, decision)
             if decision.violations or decision.outcome is Outcome.LATE:
@@ -37,7 +43,7 @@ class Reporter:
     def late(self, request: Request, decision: Decision, now: float) -> None:
         metrics.ERRORS.labels("late").inc()
         if self._throttle.allows("late"):
-            fate = "is refused" if decision.refusal else "passes unchecked"
+            fate = "is refused" if decision.refusal else "may pass unchecked"
             log.warning("%s: a write by %s is late, and %s", _subject(request), request.user_info.username, fate)
         self.decision(request, decision, now)
 

@@ -37,6 +37,8 @@ class Settings:
     """The policies that were read from files."""
     other_policies: tuple[Policy, ...] = ()
     """The policies from files other than the one that `watch.policy_config_map` holds."""
+    chart_has_mistake: bool = False
+    """Whether the file from `watch.policy_config_map` is left out of `policies`, because it could not be read."""
     bind: str
     ops_bind: str
     tls_cert: Path

@@ -11,12 +11,16 @@ import gevent
 from gunicorn.arbiter import Arbiter
 
 import webhook
+from webhook.cluster.availability import Availability
 from webhook.cluster.chart_policies import ChartPolicies
 from webhook.cluster.events import Events
+from webhook.cluster.gate import Gate
+from webhook.cluster.journal_writer import JournalWriter
 from webhook.cluster.lease import BuildLease
+from webhook.cluster.path_trial import every_pod_answers, is_on_trial
 from webhook.cluster.policies import Policies
 from webhook.cluster.probe import Probe
-from webhook.cluster.publisher import Publisher
+from webhook.cluster.publisher import Circumstances, Publisher
 from webhook.cluster.registration import Installation, Registration
 from webhook.cluster.reports.backlog import Backlog
 from webhook.cluster.reports.open_reports import OpenReports
@@ -24,12 +28,14 @@ from webhook.cluster.reports.store import ReportStore
 from webhook.cluster.reports.upkeep import Upkeep
 from webhook.cluster.reports.writer import ReportWriter
 from webhook.cluster.secret import OwnSecret
+from webhook.cluster.stale_tries import StaleTries
 from webhook.cluster.tasks import Task
 from webhook.cluster.viewers import Viewers
 from webhook.errors import UserError
 from webhook.inputs.policies import Report
 from webhook.kube.client import KubeClient
 from webhook.kube.connection import connect
+from webhook.kube.resources import MUTATING
 from webhook.server.certificates import CertificateSource, FromFiles, FromSecret, Trust
 from webhook.server.runtime import Runtime
 from webhook.server.settings import ClusterSettings, Settings
@@ -61,22 +67,30 @@ class _ClusterMode:
         self._settings = settings
         self._options = options
         self._runtime = runtime
-        self._installation = Installation(options.name, namespace, options.service, options.url)
+        has_chart = bool(options.policy_config_map)
+        self._installation = Installation(options.name, namespace, options.service, options.url, has_chart)
         self._policies = Policies(client, settings.policies, settings.control_plane, namespace, self._policies_changed)
+        self._policies.awaits_files = settings.chart_has_mistake
+        self._chart = ChartPolicies(client, namespace, options.policy_config_map, self._chart_changed)
         self._registration = Registration(client, self._installation, self._registration_changed)
         self._certificates = self._certificate_source()
-        trust = Trust(self._certificates)
         self._lease = BuildLease(client, namespace, options.name, _build(settings, options, self._installation))
-        self._probe = Probe(client, namespace, options.name, options.probe_interval.total_seconds())
-        self._publisher = Publisher(
-            client,
-            self._policies,
-            self._registration,
-            self._lease,
-            trust.known,
-            trust.bundle,
-            lambda: self._probe.failing,
+        self._journal = JournalWriter(self._lease)
+        self._gate = Gate()
+        circumstances = Circumstances(
+            may_start=lambda: self._availability.has_looked_back,
+            spent_secret=lambda: self._gate.spent_secret,
+            probe_fails=lambda: self._probe.failing,
+            chart_mistakes=lambda: self._chart.mistakes,
+            unlisted={policy.name for policy in settings.other_policies},
         )
+        trust = Trust(self._certificates)
+        self._publisher = Publisher(
+            client, self._policies, self._registration, self._lease, self._journal, trust, circumstances
+        )
+        self._availability: Availability = Availability(self._gate, self._journal, self._publisher.wake)
+        seconds = options.probe_interval.total_seconds()
+        self._probe: Probe = Probe(client, namespace, options.name, seconds, self._availability.probed)
         self._viewers = Viewers(client)
         open_reports = OpenReports(client, self._viewers)
         store = ReportStore(client, open_reports)
@@ -88,8 +102,13 @@ class _ClusterMode:
         self._runtime.waiting_for = self._waiting_for
         self._runtime.namespace_labels = self._policies.namespaces.labels
         self._runtime.superseded = lambda: self._lease.superseded
-        if name := self._options.policy_config_map:
-            ChartPolicies(self._client, self._installation.namespace, name, self._chart_changed).start()
+        self._runtime.believes = self._gate.believes
+        self._runtime.late_observers.append(self._availability.answered_late)
+        stale_tries = StaleTries(self._client)
+        self._runtime.screen = stale_tries.screen
+        self._runtime.on_stop.append(stale_tries.finish)
+        if self._installation.has_chart:
+            self._chart.start()
         if self._options.reports or self._options.events:
             self._viewers.start()
         if self._options.reports and self._runtime.audit:
@@ -103,8 +122,11 @@ class _ClusterMode:
             self._runtime.loop_observers.append(events.loop)
             events.start()
         probing = Task("probe", self._run_probe, every=0.5)
-        for part in (self._policies, self._registration, self._certificates, self._publisher, probing):
+        trial = Task("path-trial", self._run_trial, every=1)
+        for part in (self._policies, self._registration, self._certificates, self._publisher, self._journal):
             part.start()
+        probing.start()
+        trial.start()
 
     def _certificate_source(self) -> CertificateSource:
         options = self._options
@@ -122,9 +144,13 @@ class _ClusterMode:
         )
 
     def _waiting_for(self) -> str:
+        if self._policies.awaits_files:
+            return "waiting for the chart's policies, which have a mistake and no good version"
         if self._policies.current is None:
             return "waiting for the first list of policies"
-        return "" if self._certificates.serving else "waiting for a certificate"
+        if not self._certificates.serving:
+            return "waiting for a certificate"
+        return "" if self._availability.has_looked_back else "waiting for the first probe"
 
     def _policies_changed(self) -> None:
         if self._policies.current is not None:
@@ -132,6 +158,8 @@ class _ClusterMode:
         self._publisher.wake()
 
     def _registration_changed(self) -> None:
+        if self._registration.synced:
+            self._gate.see(self._registration.existing)
         self._publisher.wake()
         self._certificates.wake()
 
@@ -144,12 +172,26 @@ class _ClusterMode:
         self._policies.replace_files([*chart.policies, *self._settings.other_policies], control_plane)
 
     def _run_probe(self) -> None:
+        if not self._availability.has_looked_back:
+            self._availability.look_back(self._client, self._installation.namespace, self._installation.name)
+            self._publisher.wake()
+        if self._registration.paused:
+            self._availability.paused()
         idle = self._waiting_for() or self._registration.paused or not self._registration.bundles
         self._reports.set_reached(not idle and not self._probe.failing)
         if idle:
             self._probe.rest()
         else:
             self._probe.run()
+
+    def _run_trial(self) -> None:
+        mutating = self._registration.seen(MUTATING)
+        if not (mutating and is_on_trial(mutating) and self._lease.held and self._probe.reached):
+            return
+        if every_pod_answers(self._client, self._installation.namespace, self._installation.name):
+            log.info("every pod now takes reviews at secret paths")
+            self._registration.pass_trial()
+            self._publisher.wake()
 
     def _save_reports(self) -> None:
         try:
@@ -160,9 +202,13 @@ class _ClusterMode:
 
 
 def _build(settings: Settings, options: ClusterSettings, installation: Installation) -> str:
-    """Names the code and the settings. Replicas that agree on both want the same webhook configurations."""
+    """Names the code and the settings. Replicas that agree on both want the same webhook configurations.
+
+    The chart's policies are no part of it, because every replica follows their ConfigMap.
+    """
     chosen = [installation, options.tls_secret, options.ca_file, settings.control_plane]
-    digest = hashlib.sha256(json.dumps([chosen, [each.document for each in settings.policies]], default=str).encode())
+    documents = [policy.document for policy in settings.other_policies]
+    digest = hashlib.sha256(json.dumps([chosen, documents], default=str).encode())
     # Two images can carry one version number.
     for source in sorted(Path(webhook.__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())

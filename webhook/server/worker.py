@@ -13,6 +13,7 @@ from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.reporting import metrics
 from webhook.reporting.logs import Throttle
+from webhook.server.runtime import CLOSE_CONNECTION
 from webhook.tls.reload import peer_names
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
         def closing_app(environ: Any, start_response: Any) -> Any:
             def start(status: str, *rest: Any) -> Any:
-                if not self.alive or runtime.superseded() or not status.startswith("200"):
+                is_leaving = not self.alive or runtime.superseded()
+                if is_leaving or CLOSE_CONNECTION in environ or not status.startswith("200"):
                     start_response.__self__.force_close()  # gunicorn ignores an application's Connection header
                 return start_response(status, *rest)
 

@@ -67,6 +67,10 @@ rules:
     resources: [configmaps]
     resourceNames: [{{ $name }}-policies]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $name }}-policies-good]
+    verbs: [get, patch]
   # For the probe's dry runs. No such ConfigMap is ever stored.
   - apiGroups: [""]
     resources: [configmaps]
