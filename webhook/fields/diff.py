@@ -87,7 +87,7 @@ class Walk(Generic[S]):
         if kind is dict:
             if self.split is not None:
                 return dict if scope.deeper or self.split.document or scope.split_below(self.depth) else None
-            atomic = (was or now) and not (any(was.values()) or any(now.values()) or _is_label_map(path))
+            atomic = _are_childless(was, now) and not _is_label_map(path)
             return None if atomic else dict
         if kind is list:
             if self.split is not None:
@@ -244,6 +244,8 @@ class Walk(Generic[S]):
                         return self._bulk(path, scope, old, new, was, now)
                     change.children += [c for c in inside.children if c.differs and c.path[-1][2:] not in keys]
             return change
+        if self.split is None and _are_childless(was, now):  # an atomic item, such as an owner reference
+            return self._leaf(path, scope, old, new, was, now)
         change = self._map(path, scope, old, new, was, now)
         if change.kind is FieldKind.BULK:
             return change
@@ -294,6 +296,11 @@ def _is_nothing(value: Any) -> bool:
 
 def _is_label_map(path: Path) -> bool:
     return path[-1] in _ALWAYS_MAPS and path[-2:-1] == ("f:metadata",)
+
+
+def _are_childless(was: Claims, now: Claims) -> bool:
+    """Says whether there are claims here and none below, which is how the API server claims an atomic value."""
+    return bool(was or now) and not (any(was.values()) or any(now.values()))
 
 
 def _members(claims: Claims) -> frozenset[ManagerId]:
