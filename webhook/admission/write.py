@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from webhook.admission.envelope import Envelope
 from webhook.admission.review import Metadata
+from webhook.fields.builtin import TIED
 from webhook.fields.changes import Change, FieldKind
 from webhook.fields.diff import MAX_FIELDS, Walk
 from webhook.fields.documents.limits import Budget
@@ -135,13 +136,13 @@ def _room(envelope: Envelope) -> int | None:
 
 
 def _covered_sections(envelope: Envelope, scope: RuleScope) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The two objects, with only the top-level fields that a rule reaches."""
+    """The two objects, with only the top-level fields that a rule reaches, and those that are tied to them."""
     raw_old = envelope.old_object
     raw_new = envelope.request.object or {}
     old: dict[str, Any] = {"metadata": _coverable(envelope.old_metadata)}
     new: dict[str, Any] = {"metadata": _coverable(envelope.new_metadata)}
     for key in raw_old | raw_new:
-        if key != "metadata" and scope.child(f"f:{key}"):
+        if key != "metadata" and (scope.child(f"f:{key}") or (key in TIED and scope.child(f"f:{TIED[key]}"))):
             if key in raw_old:
                 old[key] = msgspec.json.decode(raw_old[key])
             if key in raw_new:

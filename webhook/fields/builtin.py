@@ -11,13 +11,17 @@ from webhook.fields.constraints import (
     Compared,
     Constraint,
     Defaults,
+    Differs,
     Disjoint,
     Follows,
     Has,
     Lacks,
+    Like,
     Never,
     OneOf,
     Refers,
+    Selects,
+    SomeLack,
     Tagged,
     Unique,
     required,
@@ -83,7 +87,53 @@ _VOLUME_SOURCES = OneOf(
     " flexVolume flocker gcePersistentDisk gitRepo glusterfs photonPersistentDisk portworxVolume quobyte rbd scaleIO"
     " storageos vsphereVolume"
 )
+_LINUX_ONLY = "appArmorProfile|seLinuxOptions|seccompProfile|runAsUser|runAsGroup"
+_LINUX_POD = "fsGroup|fsGroupChangePolicy|sysctls|supplementalGroups|supplementalGroupsPolicy|seLinuxChangePolicy"
+_LINUX_CONTAINER = "capabilities|readOnlyRootFilesystem|privileged|allowPrivilegeEscalation|procMount"
+_WINDOWS = Has("os.name", "windows")
+_HOST_PROCESS = "securityContext.windowsOptions.hostProcess"
+_HOST_CONTAINER = f"{_CONTAINERS}.{_HOST_PROCESS}"
+_SYSCTL = "securityContext.sysctls[].name"
+_HOST_PORT = f"{_CONTAINERS}.ports[containerPort,protocol=TCP].hostPort"
+_HOST: list[Constraint] = [
+    Never(_WINDOWS, Has("hostPID|hostIPC", True)),
+    Never(_WINDOWS, Has("hostUsers|shareProcessNamespace")),
+    Never(_WINDOWS, Has(f"securityContext.{_LINUX_ONLY}|{_LINUX_POD}")),
+    Never(_WINDOWS, Has(f"{_CONTAINERS}.securityContext.{_LINUX_ONLY}|{_LINUX_CONTAINER}")),
+    Never(Has("os.name", "linux"), Has("securityContext.windowsOptions")),
+    Never(Has("os.name", "linux"), Has(f"{_CONTAINERS}.securityContext.windowsOptions")),
+    Never(Has(_HOST_PROCESS, True), Lacks("hostNetwork", True)),
+    Never(Has(_HOST_CONTAINER, True), Lacks("hostNetwork", True)),
+    Never(Has(_HOST_PROCESS, True), Has(_HOST_CONTAINER, False)),
+    Never(Has(_HOST_PROCESS, False), Has(_HOST_CONTAINER, True)),
+    Never(Has(_HOST_CONTAINER, True), Lacks(_HOST_PROCESS, True), SomeLack(_CONTAINERS, _HOST_PROCESS)),
+    Never(Has("hostNetwork", True), Like(_SYSCTL, "net.*", "net/*")),
+    Never(Has("hostIPC", True), Like(_SYSCTL, "kernel*shm*", "kernel*msg*", "kernel*sem", "fs*mqueue*")),
+    Never(Has("hostNetwork", True), Differs(_HOST_PORT, "containerPort")),
+]
+
+_REQUIREMENT: list[Constraint] = [
+    *required("key operator"),
+    Never(Has("operator", "In", "NotIn", "Gt", "Lt"), Lacks("values")),
+    Never(Has("operator", "Exists", "DoesNotExist"), Has("values")),
+]
+_REQUIRED_TERMS = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED_TERMS = "preferredDuringSchedulingIgnoredDuringExecution[]"
+_NODE_TERM: Table = [("matchExpressions|matchFields[]", _REQUIREMENT)]
+_POD_TERM: Table = [("", required("topologyKey")), ("labelSelector|namespaceSelector.matchExpressions[]", _REQUIREMENT)]
+_AFFINITY: Table = [
+    (f"nodeAffinity.{_REQUIRED_TERMS}", required("nodeSelectorTerms")),
+    *_at(f"nodeAffinity.{_REQUIRED_TERMS}.nodeSelectorTerms[]", _NODE_TERM),
+    *_at(f"nodeAffinity.{_PREFERRED_TERMS}.preference", _NODE_TERM),
+    (f"nodeAffinity|podAffinity|podAntiAffinity.{_PREFERRED_TERMS}", required("weight")),
+    *_at(f"podAffinity|podAntiAffinity.{_REQUIRED_TERMS}[]", _POD_TERM),
+    *_at(f"podAffinity|podAntiAffinity.{_PREFERRED_TERMS}.podAffinityTerm", _POD_TERM),
+]
+_APP_ARMOR = Refers("metadata.annotations.container*apparmor*kubernetes*io/*", f"spec.{_CONTAINERS}", by_key=True)
+
 _POD: Table = [
+    ("", _HOST),
+    *_at("affinity", _AFFINITY),
     ("", [*required("containers"), Unique(_CONTAINERS, "name"), Alias("serviceAccountName", "serviceAccount")]),
     ("", [Unique("containers[name].ports[containerPort,protocol=TCP]", "hostPort")]),
     ("", [Refers(f"{_CONTAINERS}.volumeMounts[mountPath].name", "volumes[name]")]),
@@ -205,6 +255,8 @@ _PRIORITY_LEVEL: Table = [
 ]
 
 _RBAC = "rbac.authorization.k8s.io"
+_CLUSTER_RULE = [Never(Lacks(name), Lacks("nonResourceURLs")) for name in ("apiGroups", "resources")]
+_CLUSTER_SUBJECT = [*required("kind name"), Never(Has("kind", "ServiceAccount"), Lacks("namespace"))]
 SECTIONS = {
     "configmaps": ("data", "binaryData", "immutable"),
     "secrets": ("data", "type", "immutable"),
@@ -239,6 +291,11 @@ _BESIDES_PODS: dict[str, Table] = {
     "daemonsets.apps": _DAEMON_SET,
     "jobs.batch": _at("spec", _JOB),
     "cronjobs.batch": _CRON_JOB,
+    "replicationcontrollers": [("spec", [Selects("selector", "template.metadata.labels")])],
+    f"roles.{_RBAC}": [("rules[]", required("verbs apiGroups resources"))],
+    f"clusterroles.{_RBAC}": [("rules[]", [*required("verbs"), *_CLUSTER_RULE])],
+    f"rolebindings.{_RBAC}": [("subjects[]", required("kind name"))],
+    f"clusterrolebindings.{_RBAC}": [("subjects[]", _CLUSTER_SUBJECT)],
     "services": _at("spec", _SERVICE),
     "configmaps": [("", [Disjoint("data", "binaryData")])],
     "nodes": [("spec", [Alias("podCIDR", "podCIDRs")]), ("spec.taints[]", required("key effect"))],
@@ -263,6 +320,8 @@ _BESIDES_PODS: dict[str, Table] = {
 def _by_place(resource: str) -> dict[str, list[Constraint]]:
     merged: dict[str, list[Constraint]] = {}
     pod = _at(POD_SPECS[resource], _POD) if resource in POD_SPECS else []
+    if template := POD_SPECS.get(resource, "").rpartition(".")[0]:
+        pod.append((template, [_APP_ARMOR]))
     for place, constraints in pod + _BESIDES_PODS.get(resource, []):
         merged.setdefault(place, []).extend(constraints)
     return merged
@@ -270,3 +329,6 @@ def _by_place(resource: str) -> dict[str, list[Constraint]]:
 
 CONSTRAINTS = {resource: _by_place(resource) for resource in POD_SPECS | _BESIDES_PODS}
 """By resource, as a policy names it, and then by place."""
+
+TIED = {"data": "binaryData", "binaryData": "data"}
+"""A constraint ties these top-level fields together, so one is read whenever a rule reaches the other."""

@@ -12,6 +12,7 @@ from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
+from webhook.fields import globs
 from webhook.fields.paths import Path
 from webhook.fields.places import find
 from webhook.fields.values import MISSING, same
@@ -199,6 +200,39 @@ class Lacks(Has):
         return self.paths(struct.old) + self.paths(struct.new)
 
 
+class Like(Has):
+    """The field is there, and matches one of the globs."""
+
+    def paths(self, struct: Any) -> list[Path]:
+        return [path for path, value in find(struct, self.place).items() if globs.any_matches(self.values, str(value))]
+
+
+class Differs(Has):
+    """The field is set, and differs from the one beside it that has the given name."""
+
+    def paths(self, struct: Any) -> list[Path]:
+        others = find(struct, f"{self.place.rpartition('.')[0]}.{self.values[0]}")
+        found = find(struct, self.place).items()
+        return [path for path, value in found if value and value != others.get((*path[:-1], f"f:{self.values[0]}"))]
+
+
+class SomeLack(Has):
+    """One of the items does not have the field set to true."""
+
+    def __init__(self, items: str, name: str) -> None:
+        super().__init__(items)
+        self.name = name
+
+    def paths(self, struct: Any) -> list[Path]:
+        return [path for path, item in find(struct, self.place).items() if True not in find(item, self.name).values()]
+
+    def causes(self, struct: Mixture) -> list[Path]:
+        """An item that was there gets the field back, and a new one goes."""
+        earlier = find(struct.old, self.place)
+        inside = tuple(f"f:{key}" for key in self.name.split("."))
+        return [path + inside if path in earlier else path for path in self.paths(struct.kept)]
+
+
 class Never(Constraint):
     """Conditions that must not all hold at once."""
 
@@ -299,6 +333,8 @@ class Refers(Constraint):
 
     references: str
     targets: str
+    by_key: bool = False
+    """The name is not the reference's value, but the end of its key, after the slash."""
 
     def going_back(self, struct: Mixture) -> Iterator[Path]:
         old, new, kept = (
@@ -306,8 +342,23 @@ class Refers(Constraint):
             for side in struct[:3]
         )
         earlier = find(struct.old, self.references)
-        for path, name in find(struct.kept, self.references).items():
+        for path, value in find(struct.kept, self.references).items():
+            name = path[-1].rpartition("/")[2] if self.by_key else value
             if name in old and name not in kept:
                 yield old[name]
             elif name in new and name not in kept:
-                yield path if path in earlier else path[:-1]
+                yield path if path in earlier or self.by_key else path[:-1]
+
+
+@dataclass(frozen=True)
+class Selects(Constraint):
+    """Each entry of the map `selector` is one of the `labels` too."""
+
+    selector: str
+    labels: str
+
+    def going_back(self, struct: Mixture) -> Iterator[Path]:
+        labels = {path[-1]: value for path, value in find(struct.kept, f"{self.labels}.*").items()}
+        for path, value in find(struct.kept, f"{self.selector}.*").items():
+            if labels.get(path[-1]) != value:
+                yield from [path, (*(f"f:{key}" for key in self.labels.split(".")), path[-1])]

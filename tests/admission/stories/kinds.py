@@ -28,6 +28,7 @@ KINDS = {
     "Node": StoryKind("v1", "nodes", namespaced=False),
     "ConfigMap": StoryKind("v1", "configmaps"),
     "Pod": StoryKind("v1", "pods"),
+    "ReplicationController": StoryKind("v1", "replicationcontrollers"),
     "Secret": StoryKind("v1", "secrets"),
     "Service": StoryKind("v1", "services"),
     "ServiceAccount": StoryKind("v1", "serviceaccounts"),
