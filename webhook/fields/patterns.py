@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from webhook.fields import globs
+from webhook.fields.documents.line_names import line_in
 from webhook.fields.paths import Path, as_text, content, is_item
 from webhook.fields.values import canonical
 
@@ -52,7 +53,11 @@ class ItemEqual:
     json: str
 
     def matches(self, element: str, *values: Any) -> bool:
-        return is_item(element) and canonical(content(element)) == self.json
+        return is_item(element) and self._is(content(element))
+
+    def _is(self, item: Any) -> bool:
+        """A rule that names a line covers it in every block."""
+        return self.json in (canonical(item), canonical(line_in(item)))
 
 
 Step = Key | KeyGlob | Anything | ItemWith | ItemEqual

@@ -30,6 +30,8 @@ class Restored(Struct, gc=False):
     """Why a split value is restored whole."""
     items: dict[Change[Any], Any] = {}
     """What is left of each item of a split value that is partly restored."""
+    documents: dict[Change[Any], Any] = {}
+    """What each document holds that is partly restored."""
 
 
 def restore(root: Change[Any], undos: Mapping[Change[Any], Undo]) -> Restored:
@@ -135,15 +137,19 @@ def _split_value(change: Change[Any], result: Restored, whole: Change[Any]) -> A
     value, _ = _restore(parts, result, whole)
     if value is parts.new:
         return change.new
-    if not same(value, parts.old):
-        try:
+    try:
+        if change.documents and type(value) is list:
+            value = change.documents[0].arranged(value) or (MISSING if parts.old is MISSING else [])
+        if not same(value, parts.old):
             if change.documents is None:
                 Split().check_size(value)
                 return value
             documents, old, new = change.documents
-            return documents.write(old, new, value)
-        except UnreadableError as error:
-            what = "whole value" if change is whole else "document that holds it"
-            result.notes[whole] = f"the {what} is restored, since {error}"
+            text = documents.write(old, new, value)
+            result.documents[change] = value
+            return text
+    except UnreadableError as error:
+        what = "whole value" if change is whole else "document that holds it"
+        result.notes[whole] = f"the {what} is restored, since {error}"
     result.undos[change] = Undo.ALL
     return change.old

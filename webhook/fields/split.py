@@ -14,12 +14,12 @@ from webhook.fields.documents.limits import (
     TooLargeError,
     UnreadableError,
 )
-from webhook.fields.documents.lines import merged_lines, read_lines
+from webhook.fields.documents.lines import LineVersions
 from webhook.fields.documents.splice import spliced
 from webhook.fields.documents.tree import NOT_MERGEABLE, Element
 from webhook.fields.documents.yaml_reader import YamlReader
 from webhook.fields.paths import Path
-from webhook.fields.values import MISSING, same
+from webhook.fields.values import MISSING, canonical, same
 
 _STEPS_A_VALUE = 20
 _STEPS_A_PART = 2
@@ -62,7 +62,7 @@ class Split:
 
 
 class Documents:
-    """The old and the new text of one split string."""
+    """The old and the new text of one split string, which are read in that order."""
 
     def __init__(self, split: Split, encoded: bool, budget: Budget | None = None) -> None:
         """The split values of one write share a `budget`."""
@@ -70,10 +70,13 @@ class Documents:
         self._encoded = encoded
         self._budget = budget or Budget()
         self._yaml = YamlReader(self._budget)
+        self._lines = LineVersions(self._budget) if split.document == "lines" else None
 
     def read(self, value: Any) -> Element | None:
         """Parses a string, or raises UnreadableError. One that is absent or holds nothing gives None."""
         if value is MISSING:
+            if self._lines:
+                self._lines.read("")
             return None
         if not isinstance(value, str):
             raise UnreadableError("it is not a string")
@@ -85,14 +88,31 @@ class Documents:
         self._split.check_size(element and element.value, self._budget)
         return element
 
+    def arranged(self, wanted: Any) -> Any:
+        """Makes a mix of the two versions keep their blocks of lines whole, or raises UnreadableError."""
+        return self._lines.arranged(wanted) if self._lines else wanted
+
+    def renamed(self, result: Any) -> list[tuple[str, str | None]]:
+        """Pairs the element of each line that gets another name in the stored text with that name, or with None.
+
+        `result` is the arranged mix that is stored, or None if the new text is.
+        """
+        renamed = self._lines.renamed(result) if self._lines else []
+        return [(f"v:{canonical(item)}", after and f"v:{canonical(after)}") for item, after in renamed]
+
     def write(self, old: Element | None, new: Element | None, wanted: Any) -> str:
         """Builds a string that holds `wanted` from the two texts, or raises UnreadableError if it cannot."""
         self._budget.spend(_STEPS_A_VALUE)
         self._split.check_size(wanted)
-        if self._split.document == "lines":
-            text = merged_lines(old, new, wanted)
+        if self._lines:
+            text = self._lines.merged(wanted)
+            self._pay_for(text)
         else:
-            text = spliced(old, new, wanted, self._split.keys_at, self._budget, json=self._split.document == "json")
+            text = self._spliced(old, new, wanted)
+        return base64.b64encode(text.encode()).decode() if self._encoded else text
+
+    def _spliced(self, old: Element | None, new: Element | None, wanted: Any) -> str:
+        text = spliced(old, new, wanted, self._split.keys_at, self._budget, json=self._split.document == "json")
         try:
             check = self._parse(text)
         except TooLargeError:
@@ -101,14 +121,17 @@ class Documents:
             check = None
         if check is None or not same(check.value, wanted):
             raise UnreadableError(NOT_MERGEABLE)
-        return base64.b64encode(text.encode()).decode() if self._encoded else text
+        return text
 
-    def _parse(self, text: str) -> Element | None:
+    def _pay_for(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise TooLargeError(TOO_MANY_CHARACTERS)
         self._budget.spend(_STEPS_A_VALUE + len(text) // _CHARACTERS_A_STEP)
-        if self._split.document == "lines":
-            return read_lines(text, self._budget)
+
+    def _parse(self, text: str) -> Element | None:
+        self._pay_for(text)
+        if self._lines:
+            return self._lines.read(text)
         if self._split.document == "json":
             return read_json(text, self._budget)
         return self._yaml.read(text)
