@@ -115,7 +115,9 @@ def read_write(envelope: Envelope, policies: PolicySet, matching: tuple[Policy, 
     scope = policies.scope(matching, FINALIZERS) if envelope.is_deleting else policies.scope(matching)
     everything = envelope.option_manager in (RELEASE_MANAGER, ASSIGN_MANAGER) and not envelope.is_create
     open_values = not envelope.is_create or any(policy.has_on_create for policy in matching)
-    walk = Walk[RuleScope](everything, envelope.resource == SECRETS, open_values, room=MAX_FIELDS, budget=Budget())
+    walk: Walk[RuleScope] = Walk(
+        everything, envelope.resource == SECRETS, open_values, room=MAX_FIELDS, budget=Budget()
+    )
     claims = {manager_id: entry.fields for manager_id, entry in entries.items()}
     changes = walk.compare(scope, *_covered_sections(envelope, scope), old.claims(), claims)
 

@@ -5,6 +5,7 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import gevent
@@ -13,6 +14,7 @@ from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.reporting import metrics
 from webhook.reporting.logs import Throttle
+from webhook.server.one_write import write_at_once
 from webhook.server.runtime import CLOSE_CONNECTION
 from webhook.tls.reload import peer_names
 
@@ -58,7 +60,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
                 is_leaving = not self.alive or runtime.superseded()
                 if is_leaving or CLOSE_CONNECTION in environ or not status.startswith("200"):
                     start_response.__self__.force_close()  # gunicorn ignores an application's Connection header
-                return start_response(status, *rest)
+                start_response(status, *rest)
+                return partial(write_at_once, start_response.__self__)
 
             return app(environ, start)
 
