@@ -79,7 +79,9 @@ def test_the_reports_alone_show_the_fight_and_its_author(fought, run, monkeypatc
     assert "only the reports were read" in suggested.stderr
     assert "self-service/portal-api is the author" in suggested.stdout
     assert yaml.safe_load(suggested.stdout)["spec"]["rules"][0]["labels"] == ["plan", "tier"]
-    assert all(words in page for words in ["Stale copies.", ">v9<", "4 writes since", "OwnershipReports: 10 more"])
+    assert all(words in page for words in ["Stale copies.", ">v9<", "4 changes since", "OwnershipReports: 10 more"])
+    assert f"<dt>Writes logged</dt><dd>{WRITES}<small>with {2 * WRITES} changes" in page
+    assert f'data-label="Writes">{WRITES}</td>' in page
 
 
 def test_a_count_that_may_lie_on_either_side_of_since_is_left_out_and_named(fought, data, monkeypatch):

@@ -16,7 +16,7 @@ from webhook.history.verdicts import Ground, Judgement, Verdict
 from webhook.history.writes import PastWrite
 
 DRY_RUN = "dry run"
-MAX_STEPS = 5
+MAX_STEPS = 8
 
 
 def outcome_of(event: Event) -> str:
