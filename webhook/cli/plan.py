@@ -1,61 +1,57 @@
 """`fieldkeeper plan`."""
 
-import time
-
 import click
 
+from webhook.cli.history import past_options
 from webhook.cli.kube import kube_options
 from webhook.cli.options import output_option
 from webhook.commands.common.kube import Kube
-from webhook.commands.plan.run import PastSources, make_plan
+from webhook.commands.common.past import PastSources
+from webhook.commands.plan.run import make_plan, write_plan
 from webhook.commands.plan.view import show_plan
 from webhook.errors import UserError
-from webhook.inputs.times import parse_moment
 from webhook.policy.parse.policy import parse_duration
 
 
 @click.command("plan")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--log", "logs", metavar="FILE", multiple=True, help="Take the history from this audit log.")
-@click.option(
-    "--cluster", is_flag=True, help="Take it from the cluster's reports and logs: the default, with no --log."
-)
-@click.option("--since", metavar="WHEN", help="Leave out the history before a time, or a duration ago, such as 7d.")
+@click.option("--write", "target", metavar="OUT", help="Save the policies here, with one added for each offender.")
+@past_options
 @click.option("--watch", metavar="DURATION", help="First watch for fights this long. It needs nothing installed.")
-@click.option("--fieldkeeper-namespace", "home", metavar="NAME", help="Where the pods are. Default: anywhere.")
-@click.option("--full", is_flag=True, help="Show every finding, field and fix, however many.")
+@click.option("--full", is_flag=True, help="Show every offender, finding, field and fix, however many.")
 @output_option
 @kube_options()
 def command(
     files: tuple[str, ...],
-    logs: tuple[str, ...],
-    cluster: bool,
-    since: str | None,
+    target: str | None,
+    sources: PastSources,
     watch: str | None,
-    home: str | None,
     full: bool,
     output: str,
     kube: Kube,
 ) -> None:
     """Say whether it is safe to enforce policies.
 
-    It judges them against the live objects and the history, and changes nothing. A FILE holds policies, the chart's
-    values, or the output of `helm template`. Exits 1 while a known fight has no declared or assigned owner, an owner
-    does not exist, or the objects cannot be read.
+    It judges them against the live objects and the history, names the offenders, and changes nothing in the cluster.
+    A FILE holds policies, the chart's values, or the output of `helm template`. With --write it saves them with a
+    policy that stops each offender, while everyone else stays watched in Audit.
+
+    Exits 1 if there is no history, if the objects cannot be read, or while the policies would stop a rightful writer,
+    let an offender through or leave a fight open.
 
     \b
     Examples:
-      fieldkeeper plan values.yaml
+      fieldkeeper plan values.yaml --write values.yaml
       fieldkeeper plan policy.yaml --watch 10m
       fieldkeeper plan policies/ --log audit.jsonl --since 7d -o json
     """
     seconds = 0 if watch is None else parse_duration(watch)
     if watch is not None and not seconds:
         raise UserError("--watch needs some time, such as 30s or 5m")
-    if "-" in files and "-" in logs:
-        raise click.UsageError("standard input can hold the policies or a log, not both")
-    start = parse_moment(since, time.time()) if since else 0
-    plan = make_plan(kube, files, PastSources(logs, cluster or not logs, home, start, seconds))
+    if target is None:
+        plan = make_plan(kube, files, sources, seconds)
+    else:
+        plan = write_plan(kube, files, sources, seconds, target)
     show_plan(plan, output, full)
     if not plan.is_ready:
         raise SystemExit(1)

@@ -3,6 +3,7 @@
 Nothing is concluded here. Memory grows with the fields and the writers, and not with the objects or the events.
 """
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -70,12 +71,16 @@ class Evidence:
         self.managers: dict[Party, set[str]] = {}
         """The names under which each writer overwrote."""
         self.copies = StaleCopies()
+        self.first = math.inf
+        self.last = 0.0
         self.left_out = 0
         """The overwrites that came after MAX_FIGHTS fights, and belong to none of them."""
         self._counted = OrderedDict[tuple[FieldKey, str], set[object]]()
 
     def add(self, event: Event) -> None:
         """Takes each object's events in the order of time."""
+        self.first = min(self.first, event.first)
+        self.last = max(self.last, event.time)
         key = self.key_of(event)
         if key is None:
             if not event.is_violation:  # a watch also sees a holder change its own value

@@ -32,6 +32,8 @@ class Fight:
     """How often each side changed, or tried to change, what the other held."""
     over_confirmed: Counter[Party] = dataclasses.field(default_factory=Counter)
     """How many of those were violations against a confirmed owner."""
+    stopped: int = 0
+    """How many overwrites were stripped or refused."""
     returns: int = 0
     """How many overwrites went back to an earlier value."""
     first: float = math.inf
@@ -53,7 +55,10 @@ class Fight:
         self.overwrites[writer] += event.count
         if event.has_confirmed_owners:
             self.over_confirmed[writer] += event.count
-        self.returns += returns
+        if not event.is_stored:
+            self.stopped += event.count
+        if returns:
+            self.returns += 1
         self.first = min(self.first, event.first)
         self.last = max(self.last, event.time)
         if on_a_new_object:

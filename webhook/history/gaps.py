@@ -21,13 +21,19 @@ def gaps(history: History) -> Iterator[str]:
         if source.newer:
             newer = counted(source.newer, "line")
             yield f"{source.name}: left out {newer} newer than schema {SCHEMA}; upgrade this tool"
+        if source.api_server_events:
+            yield (
+                f"{source.name} is the API server's audit log, where {source.from_api_server:,} of "
+                f"{counted(source.api_server_events, 'event')} have Fieldkeeper's annotations. Those name no owner "
+                "and no value, so they cannot show who is right; Fieldkeeper's own log, or --cluster, can"
+            )
     yield from history.coverage.notes if history.coverage else ()
 
 
 def why_empty(history: History) -> str:
     if history.filtered or history.dry_runs or history.undated:
         return "No write to report."
-    if history.coverage:
+    if history.coverage or any(source.api_server_events for source in history.sources):
         return "No write to report. Clean writes are not logged."
     read = counted(sum(source.lines for source in history.sources), "line")
     return (

@@ -4,6 +4,7 @@ An offender overwrites several owners on several fields, none of which it ever s
 only puts its own values back does not, and neither does one that shares a field with another.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -16,6 +17,7 @@ from webhook.text import counted
 
 ENOUGH_WRITES = 3
 """One line proves little, for the API server may have tried a write on an old copy of the object and then retried."""
+_DAY = 86_400
 _STRAY = 8
 """A sign of authorship on fewer than one in so many of the objects that a writer overwrote is an accident."""
 
@@ -46,6 +48,8 @@ class Conduct:
     """The fields that it sets of its own accord. Others may set them too."""
     foreign: set[FieldKey] = field(default_factory=set)
     """The fields that it overwrote, and that are others'."""
+    copied: set[FieldKey] = field(default_factory=set)
+    """Those of them on which its values have the signature of a stale copy."""
     victims: set[Party] = field(default_factory=set)
     overwrites: int = 0
     """How many changes it made, or tried to make, to the foreign fields."""
@@ -74,7 +78,7 @@ def conduct_of(
     writer: Party, parts: dict[FieldKey, Part], copyings: dict[FieldKey, Copying], evidence: Evidence
 ) -> Conduct:
     """`parts` has each field in which the writer had a part, and `copyings` those on which it showed a stale copy."""
-    conduct = Conduct(writer, managers=evidence.managers.get(writer, set()) - {""})
+    conduct = Conduct(writer, managers=evidence.managers.get(writer, set()) - {""}, copied=set(copyings))
     for key, part in parts.items():
         if key in copyings or part.declared:
             conduct.foreign.add(key)
@@ -92,8 +96,12 @@ def conduct_of(
 
 def _is_own(writer: Party, key: FieldKey, evidence: Evidence) -> bool:
     pooled = evidence.fields[key]
-    signs = pooled.own_writes(writer)
-    return signs > 0 and signs * _STRAY >= pooled.part(writer).overwrote
+    return outweighs(pooled.own_writes(writer), pooled.part(writer).overwrote)
+
+
+def outweighs(signs: int, overwrote: int) -> bool:
+    """Says whether signs of authorship on so many objects count, beside overwrites on so many."""
+    return signs > 0 and signs * _STRAY >= overwrote
 
 
 def _is_anothers(writer: Party, key: FieldKey, evidence: Evidence) -> bool:
@@ -120,7 +128,9 @@ def _name_the_habit(
         conduct.reason = f"It forces its own values on {scope}, {times} in all."
     elif foreign:
         conduct.reason = f"It overwrote {scope}, {times} in all."
-        conduct.missing = _what_is_missing(_summed(foreign.values()))
+        conduct.missing = _what_is_missing(_summed(foreign.values()), evidence.last - evidence.first)
+    else:
+        conduct.reason = "Nothing shows whose the fields are that it overwrote."
 
 
 def _summed(parts: Iterable[Part]) -> _Trespass:
@@ -169,7 +179,17 @@ def _defies_a_policy(parts: Iterable[Part]) -> bool:
     return _summed(part for part in parts if part.declared).writes >= ENOUGH_WRITES
 
 
-def _what_is_missing(trespass: _Trespass) -> str:
-    if trespass.writes <= ENOUGH_WRITES:
-        return f"It takes more than {ENOUGH_WRITES} writes over a known owner to show a habit."
-    return "It takes more fields and owners, or two stale values put back on one object, to show a habit."
+def _what_is_missing(trespass: _Trespass, seconds: float) -> str:
+    """`seconds` is how long the history is. The writer is taken to go on at the rate that it has shown."""
+    lacking = ENOUGH_WRITES + 1 - trespass.writes
+    if lacking > 0:
+        wait = _days(seconds * lacking / max(trespass.writes, 1))
+        return f"A habit takes {counted(lacking, 'more write')} over a known owner. Wait {wait}, and look again."
+    return (
+        "A habit takes more fields and owners, or two stale values on one object. "
+        f"Wait {_days(seconds)}, or name the owner."
+    )
+
+
+def _days(seconds: float) -> str:
+    return counted(max(math.ceil(seconds / _DAY), 1), "day")

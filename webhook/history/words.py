@@ -1,9 +1,10 @@
-"""How `audit` and `report` spell users, owners and values."""
+"""How commands spell the users, owners and values of a history."""
 
 import json
 from collections.abc import Iterable
 from typing import Any
 
+from webhook.history.habits import Conduct
 from webhook.policy.model import account_of
 from webhook.reporting.audit_format import AuditOwner
 
@@ -20,7 +21,21 @@ def owner_names(owners: Iterable[AuditOwner], graded: bool = True) -> list[str]:
     for owner in owners:
         name = short_name(owner.user) if owner.user else f"manager:{owner.manager or ''}"
         presumed[name] = presumed.get(name, True) and bool(owner.presumed)
-    return [name + "(presumed)" * (graded and only_presumed) for name, only_presumed in presumed.items()]
+    return [f"{name}(presumed)" if graded and only_presumed else name for name, only_presumed in presumed.items()]
+
+
+def conduct_data(conduct: Conduct) -> dict[str, Any]:
+    """Gives a writer's conduct as JSON and YAML output has it."""
+    data = {
+        "user": conduct.writer.user,
+        "managers": sorted(conduct.managers),
+        "habit": str(conduct.habit),
+        "reason": conduct.reason,
+        "overwrites": conduct.overwrites,
+        "fields": [key._asdict() for key in sorted(conduct.foreign)],
+        "ownFields": [key._asdict() for key in sorted(conduct.own)],
+    }
+    return data | ({"missing": conduct.missing} if conduct.missing else {})
 
 
 def value_text(value: Any) -> str:

@@ -13,7 +13,7 @@ from webhook.history.gaps import coverage_text, gaps, left_out, why_empty
 from webhook.history.store import History
 from webhook.history.summary import Group, Summary, summarize
 from webhook.history.verdicts import Judgement, judge
-from webhook.history.words import NONE, NOT_JUDGED, UNNAMED, owner_names, short_name
+from webhook.history.words import NONE, NOT_JUDGED, UNNAMED, conduct_data, owner_names, short_name
 from webhook.text import counted, timestamp
 
 _CSV_COLUMNS = [
@@ -147,6 +147,7 @@ def _as_data(summary: Summary, judgement: Judgement, history: History) -> dict[s
             | ({"error": source.error} if source.error else {})
             for source in history.sources
         ],
+        "offenders": list(map(conduct_data, judgement.offenders_in(summary.fights))),
         "groups": [_group_data(group, judgement) for group in summary.groups],
     }
 

@@ -68,7 +68,7 @@ def proposals_for(fights: Iterable[Fight], judgement: Judgement) -> Iterator[Pro
 
 
 def suggest(proposals: Iterable[Proposal]) -> str:
-    """YAML with one policy for each resource, in Audit."""
+    """Gives YAML with one policy for each resource, in Audit."""
     fields: dict[str, dict[str, _Field]] = {}
     namespaces: dict[str, set[str]] = {}
     users: dict[str, set[str]] = {}
@@ -116,7 +116,7 @@ def _policy(name: str, fields: dict[str, _Field], namespaces: set[str], users: d
 
 
 def rule_pattern(path: str, resource: Resource) -> Pattern | None:
-    """None for a field that no rule can name."""
+    """Gives None for a field that no rule can name."""
     try:
         return path_pattern(path, [resource]) if len(path) <= MAX_TEXT else None
     except PathError:
@@ -124,7 +124,7 @@ def rule_pattern(path: str, resource: Resource) -> Pattern | None:
 
 
 def _terms(found: _Field, users: dict[str, set[str]]) -> Iterator[str]:
-    """The lines of a rule that follow what it selects."""
+    """Gives the lines of a rule that follow what it selects."""
     owners, rivals = _identified(found.owners, users), _identified(found.rivals, users)
     subjects = [subject_of(user) for user in sorted({party.user for party in found.owners})]
     yield from (f"# {line}" for line in found.why)
@@ -153,7 +153,7 @@ def _to_uncomment(party: Party) -> str:
 
 
 def _identified(parties: set[Party], users: dict[str, set[str]]) -> set[Party]:
-    """One party for each user. A manager name stands for a user if just one was seen to write under it."""
+    """Gives one party for each user. A manager name stands for a user if just one was seen to write under it."""
     named = [{party.user} if party.user else users.get(party.manager, set()) for party in parties]
     return {Party(*each) if len(each) == 1 else party for party, each in zip(parties, named, strict=True)}
 
@@ -181,7 +181,7 @@ def _is_namespace(name: str) -> bool:
 
 
 def selection(patterns: dict[str, Pattern]) -> dict[str, list[str]]:
-    """The keys of a rule that select these paths."""
+    """Gives the keys of a rule that select these paths."""
     lists: dict[str, list[str]] = {"labels": [], "annotations": [], "paths": []}
     for path, pattern in patterns.items():
         keys = leading_keys(pattern)
@@ -193,13 +193,18 @@ def selection(patterns: dict[str, Pattern]) -> dict[str, list[str]]:
 
 
 def mapping_lines(mapping: dict[str, Any]) -> Iterator[str]:
-    """As YAML, with a line for each key, and for each item of a long list."""
+    """Spells the mapping as YAML, with a line for each key, and for each item of a long list."""
     for name, value in mapping.items():
         if isinstance(value, list) and len(flow(value)) > 90:
             yield f"{name}:"
             yield from (f"  - {flow([item])[1:-1]}" for item in value)
         else:
             yield flow({name: value})[1:-1]
+
+
+def item_lines(mapping: dict[str, Any]) -> Iterator[str]:
+    """Spells the mapping as an item of a YAML list."""
+    return (f"{'  ' if number else '- '}{line}" for number, line in enumerate(mapping_lines(mapping)))
 
 
 def _document_rules(patterns: Iterable[Pattern], resource: Resource) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from webhook.commands.common.declarations import declaration
 from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed
 from webhook.commands.plan.fixes import CommandLines, declaring
+from webhook.commands.plan.model import OpenFight
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.history.events import Party
 from webhook.history.fights import Fight
@@ -28,6 +29,8 @@ def undeclared(states: FieldStates, state: FieldState) -> list[Policy]:
 
 def unsettled(states: FieldStates, state: FieldState, fight: Fight) -> list[Policy]:
     """Gives the planned policies that leave this fight over the field open."""
+    if _is_in_hand(states, state, fight):
+        return []
     return [
         policy
         for policy in undeclared(states, state)
@@ -35,6 +38,34 @@ def unsettled(states: FieldStates, state: FieldState, fight: Fight) -> list[Poli
         and not _are_one_team(policy, fight.sides)
         and any(states.may_restrict(policy, side) for side in fight.sides)
     ]
+
+
+def _is_in_hand(states: FieldStates, state: FieldState, fight: Fight) -> bool:
+    """Says whether the fight needs no choice of an owner.
+
+    An offender's fights are settled all at once, by its fence. A write that was stopped in a confirmed owner's favour
+    is the policy at work, and one line against such an owner is no fight.
+    """
+    verdict = states.judgement.verdict(fight)
+    if verdict.ground is Ground.HABIT:
+        return True
+    ownership = state.owned.ownership
+    confirmed = {Party(owner.user) for owner in ownership.owners if owner.user and not owner.presumed}
+    if ownership.contested or verdict.ground is Ground.SHARED:
+        return False
+    if verdict.ground is Ground.COPIES:
+        return confirmed.issuperset(verdict.right)
+    if not fight.count or fight.over_confirmed.total() < fight.count:
+        return False
+    return fight.stopped == fight.count or (fight.count == 1 and bool(confirmed))
+
+
+def open_fights(states: FieldStates) -> list[OpenFight]:
+    """Gives the fights that a fence does not settle, the busiest first."""
+    fights = {fight for state in states for fight in state.fights if unsettled(states, state, fight)}
+    ordered = sorted(fights, key=lambda fight: (-fight.count, fight.field, fight.sides))
+    found = (OpenFight(fight, states.judgement.verdict(fight)) for fight in ordered)
+    return [each for each in found if each.verdict.ground is not Ground.COPIES]
 
 
 def is_fought_over(states: FieldStates, state: FieldState) -> bool:

@@ -40,11 +40,12 @@ class Past:
     objects: dict[tuple[str, str], dict[str, FieldPast]] = field(default_factory=dict)
     """By resource and object, and then by path."""
     evidence: Evidence = field(default_factory=lambda: Evidence({}))
-    fights: dict[Fight, None] = field(default_factory=dict)
-    """The fights that have a write within the period and the namespace that were asked for."""
     writes: int = 0
     omitted: int = 0
     """Fields that the server left out of over-long lines."""
+    resources: set[str] = field(default_factory=set)
+    """Those that any line names, whatever its time, as are the next."""
+    policies: set[str] = field(default_factory=set)
     _groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
     _kept: dict[object, object] = field(default_factory=dict)
 
@@ -58,6 +59,8 @@ class Past:
         self._groups = history.groups
         for event in history.events(everything=True):
             self.evidence.add(event)
+            self.resources.add(event.resource)
+            self.policies.add(event.policy)
         for write in history.by_object():
             self.writes += write.writes
             self.omitted += write.line.omitted or 0
@@ -82,7 +85,6 @@ class Past:
         # An unattributed write may well have been the owner's own.
         if key in self.evidence.fights and not event.creates and event.decision != "unattributed":
             fight = self.evidence.fights[key]
-            self.fights[fight] = None
             past.fights = self._shared(past.fights | {fight})
 
     def _shared(self, value: T) -> T:

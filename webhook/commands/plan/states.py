@@ -59,7 +59,6 @@ class FieldStates:
         self._installed = installed
         self._contests: dict[tuple[FieldKey, tuple[Party, ...]], Fight] = {}
         self._states: dict[Hashable, FieldState] = {}
-        self.objects = 0
         self.matched = Counter[Policy]()
         self.unmatched = {policy: {p for rule in policy.rules for p in rule.patterns} for policy in planned}
         self.paths: dict[str, None] = {}
@@ -81,9 +80,8 @@ class FieldStates:
         writers = (self.past.writer(Party(user)) for user in users)
         return any(self.policies.restricting([policy], writer.user, writer.groups, self.now) for writer in writers)
 
-    def add(self, stored: Stored) -> None:
-        self.objects += 1
-        past = self.past.objects.pop((str(stored.served), stored.key), {})
+    def add(self, stored: Stored, past: dict[str, FieldPast]) -> None:
+        """`past` has the object's history by path, and is used up."""
         policies = self._lookup.matching(stored)
         planned = [policy for policy in policies if policy in self.unmatched]
         if not planned:

@@ -1,46 +1,54 @@
-"""A plan for people, and as data."""
+"""A plan for people, on one page that starts with the verdict and the offenders, and as data."""
 
+import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from webhook.commands.common.output import Coloured, emit, say, table
-from webhook.commands.common.suggest import TO_FILL_IN, mapping_lines
-from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit
-from webhook.commands.plan.run import Plan
+from webhook.commands.plan.finding_view import finding_data, height_of, party_data, print_finding, print_headline
+from webhook.commands.plan.findings import Finding, Level, listed
+from webhook.commands.plan.model import OpenFight, Plan, Written
+from webhook.history.habits import Conduct, Habit
+from webhook.history.verdicts import Ground
+from webhook.history.words import conduct_data
 from webhook.text import counted
 
-_COLOURS = {Level.BLOCKER: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
-_IN_FULL, _IN_BRIEF = 3, 20
-"""How many findings of one kind are shown with their fields and fixes, and how many at all."""
-_MAX_ROWS, _MAX_LINES, _MAX_COMMANDS, _MAX_COMMAND = 5, 20, 3, 400
-_MAX_EXAMPLES = 20
+T = TypeVar("T")
+
+_MAX_OFFENDERS = 8
+_MAX_OPEN = 4
+_MAX_THIN = 2
+_MAX_GAPS = 3
+_MAX_HEADLINES = 6
+_ROOM_FOR_DETAIL = 16
+"""How many lines the fields and the fixes of findings may take without --full."""
+_HABITS = {
+    Habit.REPLAYS: "replays stale copies",
+    Habit.WIPES: "wipes what it does not know",
+    Habit.FORCES: "forces its own values",
+}
 
 
 def show_plan(plan: Plan, output: str, everything: bool) -> None:
     if output != "table":
         emit(_as_data(plan), output)
         return
+    say(_verdict(plan))
+    _print_offenders(plan, everything)
+    if plan.written:
+        _print_written(plan.written)
+        _print_open(plan.open_fights, everything)
+    _print_thin([conduct for conduct in plan.others if conduct.missing], everything)
+    _print_findings(plan.findings, everything)
+    say()
     for sentence in plan.basis:
         say(sentence)
-    shown, total = Counter[tuple[str, Level]](), Counter((each.kind, each.level) for each in plan.findings)
-    for finding in plan.findings:
-        kind = finding.kind, finding.level
-        shown[kind] += 1
-        if everything or shown[kind] <= _IN_FULL:
-            say()
-            _print(finding, everything)
-        elif shown[kind] <= _IN_BRIEF:
-            if shown[kind] == _IN_FULL + 1:
-                say()
-            _headline(finding)
-        if not everything and shown[kind] == total[kind] > _IN_FULL:
-            more = f"And {total[kind] - _IN_BRIEF:,} more like these. " * (total[kind] > _IN_BRIEF)
-            say(f"  {more}--full shows the fields and the fix of each.")
-    say()
-    for gap in plan.unchecked:
+    for gap in _first(plan.unchecked, _MAX_GAPS, everything):
         say(Coloured("Not checked: ", "yellow"), gap)
-    say(_verdict(plan))
+    _say_more(plan.unchecked, _MAX_GAPS, everything)
+    if step := _next_step(plan):
+        say(step)
 
 
 def _verdict(plan: Plan) -> Coloured:
@@ -52,126 +60,131 @@ def _verdict(plan: Plan) -> Coloured:
         return Coloured(f"Not ready: {found}.", "red")
     if plan.unread:
         return Coloured(f"Not ready: {' and '.join(plan.unread)} could not be read.", "red")
-    so_far = ", as far as it could be checked" * bool(plan.unchecked)
-    return Coloured(f"Ready to enforce{so_far}{f', with {found}' * bool(found)}.", "green")
+    if plan.written and not plan.written.fences:
+        why = "each offender is already stopped" if plan.offenders else "the history shows no offender"
+        return Coloured(f"Nothing to add: {why}.", "green")
+    so_far = ", as far as it could be checked" if plan.unchecked else ""
+    return Coloured(f"Ready to enforce{so_far}" + (f", with {found}." if found else "."), "green")
 
 
-def _headline(finding: Finding) -> None:
-    say(Coloured(f"{finding.level.title()}: ", _COLOURS[finding.level]), finding.summary)
-
-
-def _print(finding: Finding, everything: bool) -> None:
-    _headline(finding)
-    if rows := finding.fields if everything else finding.fields[:_MAX_ROWS]:
-        _print_fields(rows)
-    if more := len(finding.fields) - len(rows):
-        say(f"  And {more:,} more, which --full shows.")
-    for note in finding.notes:
-        say(f"  {note}")
-    for fix in finding.fixes:
-        _print_fix(fix, everything)
-    if any(map(_has_a_blank, finding.fixes)):
-        say(f"  Put the right service account in place of {TO_FILL_IN}.")
-
-
-def _print_fields(rows: Sequence[AffectedField]) -> None:
-    has_writes = any(row.writes for row in rows)
-    cells = [
-        [row.resource, row.path, f"{row.writes:,}" * has_writes, f"{len(row.objects):,}", min(row.objects), row.detail]
-        for row in rows
+def _print_offenders(plan: Plan, everything: bool) -> None:
+    if not plan.offenders:
+        return
+    say()
+    rows = [
+        [each.writer.name, _HABITS[each.habit], f"{each.overwrites:,}", f"{len(each.foreign):,}", _victims(each)]
+        for each in _first(plan.offenders, _MAX_OFFENDERS, everything)
     ]
-    columns = zip(["RESOURCE", "FIELD", "WRITES", "OBJECTS", "EXAMPLE", "NOTE"], *cells, strict=True)
-    headers, *lines = zip(*(column for column in columns if any(column[1:])), strict=True)
-    table(headers, lines, indent=2)
+    table(["OFFENDER", "HABIT", "OVERWRITES", "FIELDS", "TAKEN FROM"], rows)
+    _say_more(plan.offenders, _MAX_OFFENDERS, everything)
+    for each in plan.offenders if everything else ():
+        say(f"{each.writer.name}: {each.reason}")
+        for key in sorted(each.foreign):
+            say(f"  {key.resource} {key.path}")
 
 
-def _print_fix(fix: Fix, everything: bool) -> None:
-    steps = [(_instruction(edit), list(_lines(edit))) for edit in fix.edits]
-    steps += [("run", fix.commands)] * bool(fix.commands)
-    is_long = (
-        sum(len(lines) + 1 for _, lines in steps) > _MAX_LINES
-        or len(fix.commands) > _MAX_COMMANDS
-        or any(len(command) > _MAX_COMMAND for command in fix.commands)
-    )
-    start = f"{fix.purpose},"
-    if is_long and not everything:
-        what = "run the commands" if fix.commands else "use the policy lines"
-        say(f"  {start} {what} that --full shows.")
+def _victims(offender: Conduct) -> str:
+    names = [victim.name for victim in sorted(offender.victims, key=lambda victim: (victim.is_person, victim))]
+    return ", ".join(names[:2]) + (f" and {len(names) - 2:,} more" if len(names) > 2 else "")
+
+
+def _print_written(written: Written) -> None:
+    say()
+    if written.fences:
+        names = counted(len({fence.offender.writer for fence in written.fences}), "offender")
+        say(f"Wrote {written.path}. It adds Strip for {names}, and for nobody else.")
+    else:
+        say(f"Wrote {written.path}, with no policy added.")
+    if written.kept_in_audit:
+        say(
+            f"Set to Audit there, as not safe to enforce: {listed(written.kept_in_audit)}. Without --write, plan says why."
+        )
+
+
+def _print_open(open_fights: Sequence[OpenFight], everything: bool) -> None:
+    if not open_fights:
         return
-    for number, (instruction, lines) in enumerate(steps):
-        say(f"  {'And' if number else start} {instruction}{':' if lines else '.'}")
-        for line in lines:
-            say(f"    {line}")
+    say()
+    say("These stay watched, and hold nothing up:")
+    rows = [
+        [
+            fight.field.path,
+            " and ".join(side.name for side in fight.sides),
+            f"{fight.count:,}",
+            "shared" if verdict.ground is Ground.SHARED else "undecided",
+        ]
+        for fight, verdict in _first(open_fights, _MAX_OPEN, everything)
+    ]
+    table(["FIELD", "BETWEEN", "WRITES", "VERDICT"], rows, indent=2)
+    _say_more(open_fights, _MAX_OPEN, everything)
 
 
-def _has_a_blank(fix: Fix) -> bool:
-    return any(TO_FILL_IN in line for line in (*fix.commands, *(line for edit in fix.edits for line in _lines(edit))))
+def _print_thin(writers: Sequence[Conduct], everything: bool) -> None:
+    if writers:
+        say()
+    for each in _first(sorted(writers, key=lambda each: -each.overwrites), _MAX_THIN, everything):
+        say(Coloured("Too early to judge ", "cyan"), f"{each.writer.name}. {each.missing}")
+    _say_more(writers, _MAX_THIN, everything)
 
 
-def _instruction(edit: PolicyEdit) -> str:
-    policy = f"policy {edit.policy}"
-    if edit.how == "remove":
-        return f"remove {_place(edit)} from {policy}" if edit.key else f"remove {policy}"
-    if edit.how == "set":
-        return f"set this in {policy}" if edit.number is None else f"replace {_place(edit)} of {policy} with this"
-    return f"{'put this first' if edit.how == 'prepend' else 'add this'} under `{edit.key}:` in {policy}"
+def _print_findings(findings: Sequence[Finding], everything: bool) -> None:
+    """The gravest findings are shown with their fields and fixes while there is room, and the rest in one line each."""
+    room = _ROOM_FOR_DETAIL
+    is_brief = False
+    for finding in _first(findings, _MAX_HEADLINES, everything):
+        room -= height_of(finding)
+        if not is_brief:
+            say()
+        if everything or room >= 0 or finding is findings[0]:
+            print_finding(finding, everything)
+        else:
+            is_brief = True
+            print_headline(finding)
+    if not everything and len(findings) > _MAX_HEADLINES:
+        say(f"And {len(findings) - _MAX_HEADLINES:,} more. --full shows each, with its fields and its fix.")
+    elif is_brief:
+        say("--full shows the fields and the fix of each.")
 
 
-def _place(edit: PolicyEdit) -> str:
-    return edit.key if edit.number is None else f"{edit.key}[{edit.number}]"
+def _next_step(plan: Plan) -> str:
+    if plan.written is None:
+        is_due = plan.offenders and plan.blockers
+        return "Next: add --write FILE, for a policy that stops the offenders and nobody else." if is_due else ""
+    if not plan.written.fences or not plan.is_ready:
+        return ""
+    path = shlex.quote(plan.written.path)
+    how = f"give {path} to `helm upgrade` with -f" if plan.written.is_values else f"`kubectl apply -f {path}`"
+    return f"Next: {how}. Then `fieldkeeper repair {path}` puts back what was lost."
 
 
-def _lines(edit: PolicyEdit) -> Iterator[str]:
-    if edit.how == "remove":
-        return
-    if not isinstance(edit.value, list):
-        yield from mapping_lines({edit.key: edit.value})
-        return
-    is_whole = edit.how == "set" and edit.number is None
-    yield from [f"{edit.key}:"] * is_whole
-    for item in edit.value:
-        yield from ("  " * is_whole + f"{' ' if n else '-'} {line}" for n, line in enumerate(mapping_lines(item)))
+def _first(items: Sequence[T], most: int, everything: bool) -> Sequence[T]:
+    return items if everything else items[:most]
+
+
+def _say_more(items: Sequence[object], most: int, everything: bool) -> None:
+    if not everything and len(items) > most:
+        say(f"  And {len(items) - most:,} more, which --full shows.")
 
 
 def _as_data(plan: Plan) -> dict[str, Any]:
-    return {
+    data = {
         "ready": plan.is_ready,
         "policies": [{"name": policy.name, "action": str(policy.action)} for policy in plan.policies],
         "objects": plan.objects,
         "loggedWrites": plan.writes,
         "basis": plan.basis,
-        "findings": list(map(_finding_data, plan.findings)),
+        "offenders": list(map(conduct_data, plan.offenders)),
+        "otherWriters": list(map(conduct_data, plan.others)),
+        "openFights": [
+            fight.field._asdict()
+            | {"sides": list(map(party_data, fight.sides)), "writes": fight.count, "ground": str(verdict.ground)}
+            | {"reason": verdict.reason}
+            for fight, verdict in plan.open_fights
+        ],
+        "findings": list(map(finding_data, plan.findings)),
         "notChecked": plan.unchecked,
     }
-
-
-def _finding_data(finding: Finding) -> dict[str, Any]:
-    return {
-        "kind": finding.kind,
-        "level": str(finding.level),
-        "summary": finding.summary,
-        "writers": [{key: name for key, name in party._asdict().items() if name} for party in finding.parties],
-        "fields": [
-            {
-                "resource": row.resource,
-                "path": row.path,
-                "writes": row.writes,
-                "objects": len(row.objects),
-                "examples": sorted(row.objects)[:_MAX_EXAMPLES],
-                "note": row.detail,
-            }
-            for row in finding.fields
-        ],
-        "notes": finding.notes,
-        "fixes": [
-            {
-                "purpose": fix.purpose,
-                "edits": [
-                    {"policy": e.policy, "how": e.how, "at": _place(e), "lines": "\n".join(_lines(e))}
-                    for e in fix.edits
-                ],
-                "commands": fix.commands,
-            }
-            for fix in finding.fixes
-        ],
-    }
+    if written := plan.written:
+        added = [fence.name for fence in written.fences]
+        data["written"] = {"path": written.path, "added": added, "keptInAudit": written.kept_in_audit}
+    return data

@@ -1,19 +1,20 @@
-"""The writers that would be stopped, and the deploy tools that would not notice."""
+"""The writers that would be stopped."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from webhook.commands.common.declarations import ANY_ACCOUNT
-from webhook.commands.plan.fights import is_fought_over
-from webhook.commands.plan.findings import AffectedField, Finding, Fix, Level, PolicyEdit, affected, listed
+from webhook.commands.plan.fights import is_fought_over, undeclared
+from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed
 from webhook.commands.plan.fixes import declaring
 from webhook.commands.plan.past import Attempt
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.history.events import Party
+from webhook.history.habits import Conduct
 from webhook.history.verdicts import Ground
-from webhook.ownership.managers import CONTROL_PLANE, tool_of
-from webhook.policy.model import Action, Policy
+from webhook.ownership.managers import CONTROL_PLANE
+from webhook.policy.model import Action
 from webhook.policy.steps import Access, PolicyDecision
 from webhook.text import counted
 
@@ -29,7 +30,7 @@ def stopped_findings(states: FieldStates) -> Iterator[Finding]:
     for state in states:
         for attempt, writes in _writers(states, state).items():
             party = attempt.party
-            if decisions := _against(states, state, attempt):
+            if decisions := stopping(states, state, attempt):
                 stops.setdefault(Party(party.user) if party.user else party, []).append(Stop(state, writes, decisions))
     ordered = sorted(stops.items(), key=lambda item: (-sum(stop.writes for stop in item[1]), not item[0].user, item[0]))
     return (_stopped(states, party, its_stops) for party, its_stops in ordered)
@@ -46,8 +47,11 @@ def _writers(states: FieldStates, state: FieldState) -> Counter[Attempt]:
     return writers
 
 
-def _against(states: FieldStates, state: FieldState, attempt: Attempt) -> list[PolicyDecision]:
-    """A writer that is known by its name alone is stopped if every account that may be behind the name is."""
+def stopping(states: FieldStates, state: FieldState, attempt: Attempt) -> list[PolicyDecision]:
+    """Gives the decisions that would strip or refuse the attempt.
+
+    A writer that is known by its name alone is stopped if every account that may be behind the name is.
+    """
     party = attempt.party
     users = [party.user]
     if not party.user:
@@ -82,21 +86,26 @@ def _stopped(states: FieldStates, party: Party, stops: Sequence[Stop]) -> Findin
     finding = Finding("stopped", Level.WARNING, summary, [party], rows)
     if not party.user:
         finding.notes.append("Its account is not known. It passes if that is an owner, or is not restricted.")
-    verdicts = [(stop.state.key, states.judgement.verdict(fight)) for stop in stops for fight in stop.state.fights]
-    proven = [(key, verdict) for key, verdict in verdicts if verdict.ground in (Ground.COPIES, Ground.HABIT)]
-    copied = {key for key, verdict in proven if party in verdict.wrong}
-    if authored := [verdict for _, verdict in proven if party in verdict.right]:
-        finding.notes += ["It seems to be the rightful writer.", *authored[0].sentences]
+    conduct = states.judgement.writers.get(party) or Conduct(party)
+    foreign = conduct.foreign.intersection(keys) if conduct.is_offender else set()
+    verdicts = [(stop.state, states.judgement.verdict(fight)) for stop in stops for fight in stop.state.fights]
+    proven = [(state, verdict) for state, verdict in verdicts if verdict.ground in (Ground.COPIES, Ground.HABIT)]
+    if rightful := [(state, verdict) for state, verdict in proven if party in verdict.right]:
+        finding.notes += ["It seems to be the rightful writer.", *rightful[0][1].sentences]
+        # Only a policy may say otherwise.
+        if any(undeclared(states, state) for state, _ in rightful):
+            finding.level = Level.BLOCKER
     fought = {stop.state.key for stop in stops if is_fought_over(states, stop.state)}
-    if copied == keys.keys():
+    if conduct.is_offender and not rightful and conduct.own.isdisjoint(keys):
         finding.level = Level.NOTE
-        finding.notes += ["That is as it should be: it writes stale copies."]
-    elif fought:
+        finding.notes += [f"That is as it should be. {conduct.reason}"]
+        return finding
+    if fought:
         finding.notes += ["Where the field is fought over, settle the fight first."]
     wanted = [
         (each.policy, stop.state, [*_owners(each), party.user])
         for stop in stops
-        if stop.state.key not in copied | fought
+        if stop.state.key not in foreign | fought
         for each in stop.decisions
     ]
     if edits := declaring(wanted):
@@ -115,23 +124,3 @@ def _why(decisions: Sequence[PolicyDecision]) -> str:
     return f"{decision.action} by {decision.policy.name}: " + (
         f"it belongs to {owners}" if owners else "it is read-only"
     )
-
-
-def tool_findings(states: FieldStates) -> Iterator[Finding]:
-    found: dict[Policy, list[tuple[str, AffectedField]]] = {}
-    for (policy, manager, resource), objects in states.tools.items():
-        if policy.action is Action.STRIP and states.may_restrict(policy, Party("", manager)):
-            found.setdefault(policy, []).append(
-                (manager, AffectedField(resource, "", set(objects), 0, tool_of(manager) or ""))
-            )
-    for policy, rows in found.items():
-        tools = {row.detail for _, row in rows}
-        yield Finding(
-            "deploy-tool",
-            Level.WARNING,
-            f"Policy {policy.name} would strip writes to objects that are deployed by {listed(tools)}.",
-            [Party("", manager) for manager in dict(rows)],
-            [row for _, row in rows],
-            ["A deploy tool reports success on a release that was stripped in part. Under Deny the release fails."],
-            [Fix("To refuse such writes whole", [PolicyEdit(policy.name, "set", "action", str(Action.DENY))])],
-        )

@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from webhook.history.logs.api_server import audit_line_of, is_api_server_event
 from webhook.history.logs.pieces import MAX_LINE, whole_lines
 from webhook.reporting.audit_format import SCHEMA, AuditLine
 
@@ -44,6 +45,10 @@ class LogSource:
     damaged: int = 0
     newer: int = 0
     """Audit lines of a later schema."""
+    api_server_events: int = 0
+    """Events of the API server's own audit log."""
+    from_api_server: int = 0
+    """Those of them that have Fieldkeeper's annotations. They count among the audit lines."""
     since: float | None = None
     """Where a pod's log begins."""
     pod: str = ""
@@ -104,10 +109,19 @@ class LogSource:
                 stack += [(item, time) for item in reversed(value)]
             elif isinstance(value, dict):
                 time = next((value[key] for key in _TIME_KEYS if isinstance(value.get(key), str)), time)
-                if not _is_audit_line(value):
+                if is_api_server_event(value):
+                    yield from self._in_event(value)
+                elif not _is_audit_line(value):
                     stack += [(item, time) for item in reversed(value.values())]
                 elif line := self._checked(value, time):
                     yield line
+
+    def _in_event(self, event: dict[str, Any]) -> Iterator[AuditLine]:
+        self.api_server_events += 1
+        fields = audit_line_of(event)
+        if fields and (line := self._checked(fields, event.get("stageTimestamp"))):
+            self.from_api_server += 1
+            yield line
 
     def _checked(self, fields: dict[str, Any], time: str | None) -> AuditLine | None:
         if isinstance(fields.get("schema"), int | float) and fields["schema"] > SCHEMA:

@@ -1,0 +1,71 @@
+"""Reads the files that `plan --write` was given as text, and saves what it makes of them."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from yaml.reader import Reader
+
+from webhook.commands.plan.policy_text import PolicyFile, check_form
+from webhook.errors import UserError
+from webhook.inputs import chart
+from webhook.inputs.documents import MAX_FILE_BYTES, STANDARD_INPUT, find_files, parse_documents
+from webhook.inputs.policies import Report, holds_policies
+from webhook.policy.catalog import PolicySet
+
+
+def read_policy_files(paths: Sequence[str]) -> tuple[list[PolicyFile], PolicySet]:
+    """Gives the files that hold policies or the chart's values, and the policies in them."""
+    files = []
+    report = Report()
+    for path in find_files(paths):
+        source = STANDARD_INPUT if str(path) == "-" else str(path)
+        content = _read(path, source)
+        documents = parse_documents(content, source)
+        report.add_file(documents)
+        if any(holds_policies(document) or chart.values_in(document) for document in documents):
+            files.append(PolicyFile(source, _decoded(content)))
+    given = report.policy_set()
+    if not given:
+        raise UserError(f"no policy in {', '.join(paths)}; give policies, or the chart's values")
+    check_form(files)
+    return files, given
+
+
+def check_target(path: str) -> None:
+    """Runs before any work is done. A slip must not overwrite a log."""
+    file = Path(path)
+    if path == "-":
+        raise UserError("--write needs the name of a file, because the verdict goes to standard output")
+    if file.is_dir() or not file.parent.is_dir():
+        raise UserError(f"cannot write {path}: " + ("it is a folder" if file.is_dir() else "its folder does not exist"))
+    if file.suffix.lower() == ".json":
+        raise UserError(f"the policy is written as YAML, with comments; name {file.with_suffix('.yaml')} instead")
+    if file.is_file() and file.stat().st_size and file.suffix.lower() not in (".yaml", ".yml"):
+        raise UserError(f"{path} exists and is no .yaml file, so it is not overwritten; name another")
+
+
+def save(path: str, text: str) -> None:
+    """The file is replaced whole or not at all, for it may be the one that was given."""
+    try:
+        with click.open_file(path, "w", encoding="utf-8", atomic=True) as file:
+            file.write(text)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _read(path: Path, source: str) -> bytes:
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{source}: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise UserError(f"{source}: larger than {MAX_FILE_BYTES >> 20} MiB; split it")
+    return content
+
+
+def _decoded(content: bytes) -> str:
+    text: str = Reader(content).prefix(len(content))
+    return ("\n" + text.rstrip("\0")).replace("\r\n", "\n").replace("\n\ufeff", "\n")[1:]
