@@ -183,7 +183,7 @@ def test_from_an_old_fight_to_enforcement_and_an_outage(private_cluster, release
         ready = sh("fieldkeeper plan policy.yaml")
         assert f"{OPERATOR} would be stopped" in ready
         assert f"{PORTAL} would be stopped" not in ready
-        assert ready.endswith("Ready to enforce.\n")
+        assert ready.startswith("Ready to enforce.\n")
 
         sh("sed 's/action: Audit/action: Strip/' policy.yaml | kubectl apply -f -")
         wait_for_strip(release)

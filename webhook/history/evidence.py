@@ -32,6 +32,10 @@ class Part:
     """On how many it overwrote another."""
     again: int = 0
     """How often it overwrote another on an object where it had done so before, and the value had come back."""
+    continued: int = 0
+    """On how many it went on from a value whose claim it held, and did not go back."""
+    values: set[str] = field(default_factory=set)
+    """The first two different values that it wrote, on any object."""
     sets: int = 0
     removals: int = 0
     violations: Counter[Party] = field(default_factory=Counter)
@@ -54,8 +58,9 @@ class FieldEvidence:
     def own_writes(self, party: Party) -> int:
         """Counts the signs that the writer sets this field of its own accord, and does not merely copy it."""
         part = self.parts.get(party) or Part()
-        # Among a few values, one that looks new may be a copy of what came and went between two lines.
-        return part.held + part.opened + (part.renewed if len(self._values) > _FEW_VALUES else 0)
+        # Among a few values, one that looks new may be a copy of what came and went between two lines. Only the
+        # claim then shows that nobody wrote in between.
+        return part.held + part.opened + (part.renewed if len(self._values) > _FEW_VALUES else part.continued)
 
     def note_values(self, event: Event) -> None:
         if len(self._values) <= _FEW_VALUES:
@@ -100,6 +105,12 @@ class Evidence:
         pooled = self.fields.get(event.field) or self.fields.setdefault(event.field, FieldEvidence())
         pooled.note_values(event)
         _add_overwrite(pooled.part(writer), event, fight.others(writer), step, counted)
+        if (
+            step in (Step.NEW, Step.FORWARD)
+            and self._held_the_claim(event)
+            and _is_first(counted, (writer, "continued"))
+        ):
+            pooled.part(writer).continued += 1
         _add_holders(pooled, event, counted)
 
     def key_of(self, event: Event) -> FightKey | None:
@@ -113,6 +124,10 @@ class Evidence:
         # A person's hot fix leaves the field with the program that owns it, so that program is the other side.
         others = sorted((owner for owner in owners if owner != writer), key=lambda o: (not o.user, o.is_person))
         return FightKey(event.field, tuple(sorted([writer, *others[:1]])))
+
+    def _held_the_claim(self, event: Event) -> bool:
+        name = event.writer.manager
+        return event.claimed_by == (name,) and self._side(Party("", name)) == event.writer.identity
 
     def _side(self, party: Party) -> Party:
         """A manager name stands for a user if it is no library's default, and just one user was seen behind it."""
@@ -133,6 +148,8 @@ def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: St
         part.removals += event.count
     else:
         part.sets += event.count
+        if event.values and len(part.values) < 2:
+            part.values.add(repr(event.values[1]))
     if step is Step.NEW and _is_first(counted, (writer, "renewed")):
         part.renewed += 1
     if not event.is_violation:

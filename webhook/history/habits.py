@@ -48,11 +48,15 @@ class Conduct:
     """The fields that it sets of its own accord. Others may set them too."""
     foreign: set[FieldKey] = field(default_factory=set)
     """The fields that it overwrote, and that are others'."""
+    undecided: set[FieldKey] = field(default_factory=set)
+    """The fields that it overwrote, of which nothing shows whose they are."""
     copied: set[FieldKey] = field(default_factory=set)
     """Those of them on which its values have the signature of a stale copy."""
     victims: set[Party] = field(default_factory=set)
     overwrites: int = 0
     """How many changes it made, or tried to make, to the foreign fields."""
+    is_indiscriminate: bool = False
+    """Whether its habit would reach other fields too. One that only defies a policy has not shown that."""
     reason: str = ""
     """A sentence. It names no object, value or other writer, so the writer's vendor may read it."""
     missing: str = ""
@@ -86,6 +90,8 @@ def conduct_of(
             conduct.own.add(key)
         elif part.overwrote and _is_anothers(writer, key, evidence):
             conduct.foreign.add(key)
+        elif part.overwrote:
+            conduct.undecided.add(key)
     foreign = {key: parts[key] for key in conduct.foreign}
     conduct.overwrites = sum(part.sets + part.removals for part in foreign.values())
     conduct.victims = {victim for part in foreign.values() for victim in part.violations if victim.user}
@@ -116,14 +122,17 @@ def _name_the_habit(
     changed = {key: part for key, part in foreign.items() if part.removals <= part.sets}
     scope = f"{counted(len(foreign), 'field')} that {'is' if len(foreign) == 1 else 'are'} not its own"
     times = counted(conduct.overwrites, "time")
-    is_a_tool = bool(conduct.managers) and all(map(tool_of, conduct.managers))
-    if _wipes(removed) and removed.fields >= len(changed):
+    wipes = _wipes(removed)
+    tramples = bool(copyings) or _tramples(conduct.writer, changed, evidence)
+    conduct.is_indiscriminate = wipes or tramples
+    is_guilty = conduct.is_indiscriminate or _defies_a_policy(foreign.values())
+    if wipes and (removed.fields >= len(changed) or not tramples):
         conduct.habit = Habit.WIPES
         conduct.reason = f"It removes what it does not know: {scope}, {times} in all."
-    elif copyings or (_tramples(conduct.writer, changed, evidence) and not is_a_tool):
+    elif is_guilty and (copyings or _sends_copies(conduct, changed, evidence)):
         conduct.habit = Habit.REPLAYS
         conduct.reason = f"It sends stale copies: it overwrote {scope}, {times} in all."
-    elif _tramples(conduct.writer, changed, evidence) or _defies_a_policy(foreign.values()):
+    elif is_guilty:
         conduct.habit = Habit.FORCES
         conduct.reason = f"It forces its own values on {scope}, {times} in all."
     elif foreign:
@@ -173,6 +182,15 @@ def _tramples(writer: Party, changed: dict[FieldKey, Part], evidence: Evidence) 
     # With so few fields or victims it may be sharing them, so the values have to speak against it too.
     is_sure = has_several_victims or trespass.confirmed >= ENOUGH_WRITES
     return is_sure and back >= ENOUGH_WRITES and back > 3 * forward
+
+
+def _sends_copies(conduct: Conduct, changed: dict[FieldKey, Part], evidence: Evidence) -> bool:
+    """A deploy tool writes what a manifest says, and a writer with one value for each field means that value."""
+    is_a_tool = bool(conduct.managers) and all(map(tool_of, conduct.managers))
+    if is_a_tool or all(len(part.values) == 1 for part in changed.values()):
+        return False
+    back = sum(evidence.copies.steps(key, conduct.writer, Step.BACK) for key in changed)
+    return conduct.is_indiscriminate or back >= ENOUGH_WRITES
 
 
 def _defies_a_policy(parts: Iterable[Part]) -> bool:

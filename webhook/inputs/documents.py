@@ -120,6 +120,11 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
 
 def read_documents(path: str | Path, limits: Limits = SAVED_OBJECTS) -> list[Document]:
     """The documents of a file, or of standard input for "-". Empty ones are left out, and a List gives its items."""
+    return parse_documents(*read_content(path, limits), limits)
+
+
+def read_content(path: str | Path, limits: Limits) -> tuple[bytes, str]:
+    """Returns what the file holds, and its name for messages."""
     source = STANDARD_INPUT if str(path) == "-" else str(path)
     try:
         with sys.stdin.buffer if str(path) == "-" else open(path, "rb") as file:
@@ -128,7 +133,7 @@ def read_documents(path: str | Path, limits: Limits = SAVED_OBJECTS) -> list[Doc
         raise FileError(str(error.strerror), source) from None
     if len(content) > limits.size:
         raise FileError(f"larger than {limits.size >> 20} MiB; split it", source)
-    return parse_documents(content, source, limits)
+    return content, source
 
 
 def parse_documents(content: bytes | str, source: str, limits: Limits = SAVED_OBJECTS) -> list[Document]:

@@ -28,6 +28,9 @@ class Team:
         self.cluster, self.run, self.name, self.file = cluster, run, name, folder / "policy.yaml"
         self.portal, self.operator = (self.account(each) for each in ("portal", "operator"))
         self.path, self.log = f"{NAMESPACES}/{name}", folder / "audit.jsonl"
+        self.quiet = folder / "quiet.jsonl"
+        """A log which shows that the policy has been in Audit, and has no write."""
+        self.quiet.write_text(as_log([audit_line(dryRun=True, field={"policy": "p"})]))
 
     def account(self, name):
         account = self.cluster.service_account(f"{self.name}/{name}", "cluster-admin")
@@ -58,7 +61,7 @@ class Team:
         return audit_line(name=self.name, **sides | {"field": {"path": TIER}} | options)
 
     def plan(self, *options, code=0, **more):
-        logs = ["--log", self.log] * self.log.exists()
+        logs = [f"--log={each}" for each in (self.log, self.quiet) if each and each.exists()]
         report = json.loads(self.run("plan", self.file, *logs, *options, "-o", "json", code=code, **more).stdout)
         assert report["ready"] == (code == 0)
         return report
@@ -202,7 +205,8 @@ def test_an_owner_whom_another_policy_stops_is_named(team):
     )
     team.save(first, second | {"metadata": {"name": "q"}})
 
-    assert {each["writers"][0].get("user") for each in team.found("stopped")} >= {
+    assert "none of these owners may write" in team.found("policy", code=1)[0]["summary"]
+    assert {each["writers"][0].get("user") for each in team.found("stopped", code=1)} >= {
         user_name(team.portal),
         user_name(team.operator),
     }
@@ -220,7 +224,6 @@ def test_with_nothing_installed_an_owner_by_name_is_settled_once_its_account_is_
     team.paste(finding["fixes"][0], team.portal)
 
     assert finding["kind"] == kind
-    assert ["for lack of a history" in gap for gap in report["notChecked"]] == [True]
     assert not [each for each in team.plan()["findings"] if each["kind"] != "stopped"]
 
 
@@ -295,16 +298,86 @@ def test_rules_that_match_no_field_are_corrected_or_removed(team):
     assert (elsewhere["summary"], elsewhere["fixes"]) == ("Policy p matches no object in namespace default.", [])
 
 
-def test_a_deploy_tool_under_strip_is_named_even_if_it_has_lost_the_claim(team):
-    path = create(team.cluster, team.portal, team.name, "deployments", deployment(), fieldManager="helm")
+@pytest.mark.parametrize(
+    ("manager", "tool", "action", "better"),
+    [
+        ("helm", "Helm", "Deny", "Strip"),
+        ("argocd-controller", "Argo CD", "Deny", "Strip"),
+        ("HashiCorp", "Terraform", "Strip", "Deny"),
+    ],
+)
+def test_a_deploy_tool_gets_the_action_that_suits_it_even_if_it_has_lost_the_claim(team, manager, tool, action, better):
+    path = create(team.cluster, team.portal, team.name, "deployments", deployment(), fieldManager=manager)
     team.cluster.client(team.operator).patch(path, containers({"name": "app", "image": "app:2"}), "strategic").check()
-    team.save(team.policy([{"paths": [".spec.template.spec.containers[*].image"]}], "deployments.apps"))
+    team.save(team.policy([{"paths": [".spec.template.spec.containers[*].image"]}], "deployments.apps", action=action))
 
-    (tool,) = team.found("deploy-tool")
-    team.paste(tool["fixes"][0])
+    (finding,) = team.found("deploy-tool")
+    team.paste(finding["fixes"][0])
 
-    assert "deployed by Helm" in tool["summary"]
+    assert f"deployed by {tool}" in finding["summary"]
+    assert yaml.safe_load(team.file.read_text())["spec"]["action"] == better
     assert not team.found("deploy-tool")
+
+
+def test_with_no_history_it_is_not_ready(team):
+    team.write(team.portal, tier="gold")
+    team.save(team.policy())
+    assert team.plan()["ready"]
+
+    team.quiet.write_text("INFO ready\n")
+    assert team.found("no-history", code=1)
+    team.quiet.write_text(as_log([audit_line(resource="secrets")]))
+    assert team.found("no-history", code=1), "that line is of another policy and resource"
+    team.quiet = None
+    assert team.found("no-history", code=1)
+    assert not team.found("no-history", "--watch=1s")
+
+
+@pytest.mark.parametrize(("action", "writes"), [("Strip", 1), ("Strip", 3), ("Audit", 1)])
+def test_a_policy_at_work_and_one_line_alone_block_nothing(team, serve, action, writes):
+    keeper = serve(team.policy(action=action))
+    team.write(team.portal, tier="gold")
+    for number in range(writes):
+        team.write(team.operator, tier=f"mine-{number}")
+    keeper.audit(at_least=writes)
+    team.log = keeper.audit_log
+    team.save(team.policy(action="Strip"))
+
+    report = team.plan()
+
+    assert (report["offenders"], [each["kind"] for each in report["findings"]]) == ([], ["stopped"])
+
+
+def test_a_revision_that_a_writer_omits_is_no_fight(team, serve):
+    guarding = team.policy([{"annotations": ["*"]}], "deployments.apps", action="Strip")
+    keeper = serve(guarding)
+    path = create(team.cluster, team.portal, team.name, "deployments", deployment())
+    for revision in "123":
+        for user, value in ("kube-controller-manager", revision), (team.portal, None):
+            patch = {"metadata": {"annotations": {"deployment.kubernetes.io/revision": value}}}
+            team.cluster.client(user).patch(path, patch).check()
+    keeper.audit(at_least=3)
+    team.log = keeper.audit_log
+    team.save(guarding)
+
+    assert team.plan()["findings"] == []
+
+
+def test_the_owner_of_a_removed_item_with_a_numeric_key_is_still_known(team, serve):
+    rules = [{"paths": [".spec.ports"]}]
+    keeper = serve(team.policy(rules, "services"))
+    ports = [{"name": "a", "port": 80}, {"name": "b", "port": 81}]
+    service = {"metadata": {"name": "app"}, "spec": {"ports": ports}}
+    path = create(team.cluster, team.portal, team.name, "services", service)
+    team.cluster.client(team.operator).patch(path, [{"op": "remove", "path": "/spec/ports/1"}], "json").check()
+    keeper.audit(at_least=1)
+    team.log = keeper.audit_log
+    team.save(team.policy(rules, "services", action="Strip"))
+
+    (stopped,) = team.found("stopped")
+
+    assert {row["note"] for row in stopped["fields"]} == {f"Strip by p: it belongs to {team.portal}"}
+    assert ".spec.ports[port=81,protocol=TCP]" in [row["path"] for row in stopped["fields"]]
 
 
 def test_a_fight_over_a_part_is_settled_by_either_fix_and_no_secret_is_shown(team, serve):
@@ -335,7 +408,7 @@ def test_it_says_what_a_reader_s_rights_leave_unchecked(team):
     labels = team.policy([{"labels": ["*"], "owners": [{"serviceAccount": "nowhere/nobody"}]}])
 
     team.save(labels)
-    shown = team.run("plan", team.file, "--watch=1s", user=reader).stdout
+    shown = team.run("plan", team.file, "--watch=1s", "--log", team.quiet, "--full", user=reader).stdout
     team.save(labels, policy("q", "secrets", rules=ALL_LABELS))
     report = team.plan(user=reader, code=1)
 
@@ -356,8 +429,8 @@ def test_many_findings_stay_short_and_the_lines_on_screen_are_the_ones_to_paste(
 
     brief, full = (team.run("plan", team.file, "--log", team.log, *each, code=1).stdout for each in ([], ["--full"]))
 
-    assert len(brief.splitlines()) < 150
-    assert "And 20 more like these" in brief
+    assert len(brief.splitlines()) <= 40
+    assert "more. --full shows each" in brief
     assert all(f"/w{number} " in full for number in range(40))
     assert textwrap.indent(team.found("fight", code=1)[0]["fixes"][0]["edits"][0]["lines"], "    ") in brief
 
@@ -388,7 +461,7 @@ def test_the_name_that_first_held_a_field_does_not_keep_the_author_from_being_pi
     team.log.write_text(as_log([first, *(team.line(old=a, new=b, at=n) for n, (a, b) in enumerate(values, 1))]))
     team.save(team.policy())
 
-    (fight,) = [each for each in team.found("fight", code=1) if "is the author" in each["notes"][0]]
+    (fight,) = team.found("fight", code=1)
 
     assert [fix["purpose"] for fix in fight["fixes"] if fix["edits"]] == [f"To make {team.portal} the owner"]
 
@@ -399,7 +472,7 @@ def test_it_takes_a_rendered_chart_and_says_that_it_may_not_read_an_install(priv
         release.install()
     team.file.write_text(release.helm("template", NAME, release.chart, "--set=defaultPolicy.action=Deny").stdout)
 
-    report = team.plan(user=team.reader(), on=private_cluster)
+    report = team.plan("--cluster", user=team.reader(), on=private_cluster)
 
     assert report["policies"] == [{"name": "namespace-labels", "action": "Deny"}]
     assert [gap.partition(":")[0] for gap in report["notChecked"][:2]] == [

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from webhook.commands.common.suggest import item_lines, mapping_lines, rule_pattern, selection, subject_of
-from webhook.history.habits import Conduct, Habit
-from webhook.policy.model import API_VERSION, KIND, Action
+from webhook.history.habits import Conduct
+from webhook.policy.model import API_VERSION, KIND, Action, Policy
 from webhook.policy.resources import parse_resource
 from webhook.text import printable
 
-PREFIX = "fence-"
+_PREFIX = "fence-"
 _MAX_NAME = 63
 _WIDTH = 100
 
@@ -32,7 +32,7 @@ class Fence:
     name: str = ""
 
     def take_a_name(self, taken: Container[str]) -> None:
-        start = (PREFIX + re.sub("[^a-z0-9]+", "-", self.offender.writer.name.lower()))[: _MAX_NAME - 4].rstrip("-")
+        start = (_PREFIX + re.sub("[^a-z0-9]+", "-", self.offender.writer.name.lower()))[: _MAX_NAME - 4].rstrip("-")
         self.name = start
         number = 1
         while self.name in taken:
@@ -44,8 +44,11 @@ def fence_for(offender: Conduct, resource: str, base: Mapping[str, Any]) -> Fenc
     """Gives a fence that lists no field yet, or None for a writer that no policy can name."""
     if subject_of(offender.writer.user) is None:
         return None
-    # A writer that means its values has shown nothing about the fields that it has not touched.
-    return Fence(offender, resource, base, guards_the_rest=offender.habit is not Habit.FORCES)
+    return Fence(offender, resource, base, guards_the_rest=offender.is_indiscriminate)
+
+
+def is_a_fence(policy: Policy) -> bool:
+    return policy.name.startswith(_PREFIX) and len(policy.restrict) == 1 and "*" not in policy.restrict[0].glob
 
 
 def manifest_lines(fence: Fence, action: Action) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Turns evidence of who writes which field into a policy. Where it cannot show who is right, no side is picked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ from webhook.text import printable
 _MAX_OWNERS = 5
 """With more, a field is everybody's on their own objects, and a list would only lock the next one out."""
 _MAX_NAMESPACES = 20
+HEADING = "# A suggestion: check each rule, run it in Audit, then change the action to Strip or Deny."
 TO_FILL_IN = "NAMESPACE/NAME"
 """Stands for an account that is not known. A policy that still has it is refused."""
 
@@ -67,8 +68,8 @@ def proposals_for(fights: Iterable[Fight], judgement: Judgement) -> Iterator[Pro
             yield Proposal(*fight.field, owners, rivals, verdict.is_decided, namespace, verdict.sentences)
 
 
-def suggest(proposals: Iterable[Proposal]) -> str:
-    """Gives YAML with one policy for each resource, in Audit."""
+def suggest(proposals: Iterable[Proposal], before: Sequence[str] = ()) -> str:
+    """Gives YAML with one policy for each resource, in Audit. They follow the policies in `before`."""
     fields: dict[str, dict[str, _Field]] = {}
     namespaces: dict[str, set[str]] = {}
     users: dict[str, set[str]] = {}
@@ -83,6 +84,7 @@ def suggest(proposals: Iterable[Proposal]) -> str:
             if party.user and party.manager:
                 users.setdefault(party.manager, set()).add(party.user)
     policies = ["\n".join(_policy(name, fields[name], namespaces[name], users)) for name in sorted(fields)]
+    policies = [*(text.rstrip("\n") for text in before), *policies]
     if not any(policies):
         raise UserError("nothing to suggest: no field that a policy can cover was found; widen the search")
     return "\n---\n".join(filter(None, policies)) + "\n"
@@ -96,7 +98,7 @@ def _policy(name: str, fields: dict[str, _Field], namespaces: set[str], users: d
     patterns = {path: pattern for path in sorted(fields) if (pattern := rule_pattern(path, resource))}
     if not patterns:
         return
-    yield "# A suggestion: check each rule, run it in Audit, then change the action to Strip or Deny."
+    yield HEADING
     yield f"apiVersion: {API_VERSION}\nkind: {KIND}\nmetadata:"
     yield f"  name: {f'suggested-{resource}'[:253].rstrip('.-')}"
     yield f"spec:\n  action: Audit\n  match:\n    resources: {flow([name])}"
@@ -106,7 +108,7 @@ def _policy(name: str, fields: dict[str, _Field], namespaces: set[str], users: d
     if unchecked := [subject for user in sorted(rivals) if _is_unchecked(user) and (subject := subject_of(user))]:
         yield f"  restrict: {flow([{'serviceAccount': '*'}, *unchecked])}"
     yield "  rules:"
-    yield from _document_rules(patterns.values(), resource)
+    yield from (f"    {line}" for rule in document_rules(patterns.values(), resource) for line in item_lines(rule))
     alike: dict[tuple[str, ...], list[str]] = {}
     for path in patterns:
         alike.setdefault(tuple(_terms(fields[path], users)), []).append(path)
@@ -207,7 +209,7 @@ def item_lines(mapping: dict[str, Any]) -> Iterator[str]:
     return (f"{'  ' if number else '- '}{line}" for number, line in enumerate(mapping_lines(mapping)))
 
 
-def _document_rules(patterns: Iterable[Pattern], resource: Resource) -> Iterator[str]:
+def document_rules(patterns: Iterable[Pattern], resource: Resource) -> Iterator[dict[str, Any]]:
     """A path that leads into a string needs a rule that splits the string."""
     documents: dict[Pattern, dict[str, list[str]]] = {}
     for pattern in patterns:
@@ -222,8 +224,7 @@ def _document_rules(patterns: Iterable[Pattern], resource: Resource) -> Iterator
                 lists[spell(inside[:plain])] = [key for key, _ in item.wanted] if isinstance(item, ItemWith) else []
     for string, lists in documents.items():
         split: dict[str, Any] = {"document": "json" if spell(string).endswith('.json"]') else "yaml"}
-        yield f"    - paths: {flow([spell(string)])}"
-        yield f"      split: {flow(split | ({'lists': lists} if lists else {}))}"
+        yield {"paths": [spell(string)], "split": split | ({"lists": lists} if lists else {})}
 
 
 def flow(value: object) -> str:

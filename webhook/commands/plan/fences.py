@@ -4,17 +4,17 @@ The history shows only fields that were fought over. The objects show the rest: 
 must keep, and those whose claims it took before the install, on which it would pass for the owner.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from webhook.commands.common.fences import Fence, fence_for
+from webhook.commands.common.fences import Fence, fence_for, is_a_fence
 from webhook.commands.plan.fights import undeclared
 from webhook.commands.plan.states import FieldState, FieldStates
 from webhook.history.events import FieldKey, Party
 from webhook.history.evidence import FieldEvidence
 from webhook.history.habits import Conduct, Habit, outweighs
 from webhook.ownership.managers import tool_of
-from webhook.ownership.owners import Grade, Owner
+from webhook.ownership.owners import Grade, Owner, Role
 from webhook.policy.model import Policy
 
 
@@ -32,20 +32,46 @@ class _Holding:
     """Whether a bare manager name holds it somewhere. Against that, a removal that names no manager passes."""
 
 
-def fences_for(offenders: Sequence[Conduct], states: FieldStates) -> Iterator[Fence]:
-    """Gives one for each offender, and for each policy and resource under which it overwrote others' fields."""
+def fences_for(offenders: Sequence[Conduct], states: FieldStates, installed: Iterable[Policy] = ()) -> Iterator[Fence]:
+    """Gives one for each offender, and for each policy and resource under which it overwrote others' fields.
+
+    A fence that the files have is never edited. If it lets the offender at another's field, a second one lists that.
+    """
     covered: dict[tuple[Policy, str], list[FieldState]] = {}
     for state in states:
         for policy in states.covering(state):
-            covered.setdefault((policy, state.resource), []).append(state)
+            if not is_a_fence(policy):
+                covered.setdefault((policy, state.resource), []).append(state)
     for offender in offenders:
         for (policy, resource), its_states in covered.items():
             is_concerned = states.may_restrict(policy, offender.writer) and any(
                 state.key in offender.foreign for state in its_states
             )
-            if is_concerned and (fence := fence_for(offender, resource, policy.document["spec"])):
-                _sort_fields(fence, [state for state in its_states if policy in undeclared(states, state)], states)
+            fence = fence_for(offender, resource, policy.document["spec"]) if is_concerned else None
+            if fence is None:
+                continue
+            # Under a fence, the log shows only that the offender defies it, and no longer why it was built.
+            fence.guards_the_rest |= bool(_fences_of(offender, installed))
+            _sort_fields(fence, [state for state in its_states if policy in undeclared(states, state)], states)
+            earlier = _fences_of(offender, (each for state in its_states for each in states.covering(state)))
+            if earlier:
+                _keep_what_is_new(fence, earlier, its_states)
+            if fence.protected or not earlier:
                 yield fence
+
+
+def _fences_of(offender: Conduct, policies: Iterable[Policy]) -> set[Policy]:
+    return {each for each in policies if is_a_fence(each) and each.restrict[0].glob == offender.writer.user}
+
+
+def _keep_what_is_new(fence: Fence, earlier: set[Policy], states: Sequence[FieldState]) -> None:
+    for state in states:
+        rules = [rule for policy, rule in state.owned.rules.items() if policy in earlier]
+        if any(rule.read_only or rule.shared or rule.owners for rule in rules):
+            fence.protected.discard(state.path)
+    fence.own.clear()
+    fence.undecided.clear()
+    fence.guards_the_rest = False
 
 
 def _sort_fields(fence: Fence, undeclared_states: Sequence[FieldState], states: FieldStates) -> None:
@@ -77,7 +103,7 @@ def _add(holding: _Holding, state: FieldState, offender: Conduct) -> None:
     ownership = state.owned.ownership
     for owner in ownership.owners:
         party = Party(owner.user, owner.manager)
-        is_sure = bool(owner.user) and not owner.presumed
+        is_sure = bool(owner.user) and not owner.presumed and owner.role is not Role.DISPLACED
         if owner.user == offender.writer.user:
             holding.passes = True
             if is_sure:
@@ -92,6 +118,8 @@ def _add(holding: _Holding, state: FieldState, offender: Conduct) -> None:
 
 def _means_it(owner: Owner, state: FieldState, offender: Conduct) -> bool:
     """Says whether this owner set the field of its own accord. A deploy tool writes only what a manifest says."""
+    if owner.role is not Role.OWNER:
+        return False
     if not owner.user:
         return bool(tool_of(owner.manager)) and owner.manager not in offender.managers
     return not owner.presumed or (owner.grade is Grade.PRESUMED and len(state.owned.ownership.owners) == 1)

@@ -1,6 +1,5 @@
 """Reads the files that `plan --write` was given as text, and saves what it makes of them."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from yaml.reader import Reader
 from webhook.commands.plan.policy_text import PolicyFile, check_form
 from webhook.errors import UserError
 from webhook.inputs import chart
-from webhook.inputs.documents import MAX_FILE_BYTES, STANDARD_INPUT, find_files, parse_documents
+from webhook.inputs.documents import POLICY_FILES, find_files, parse_documents, read_content
+from webhook.inputs.kustomize import Kustomizations
 from webhook.inputs.policies import Report, holds_policies
 from webhook.policy.catalog import PolicySet
 
@@ -19,11 +19,16 @@ def read_policy_files(paths: Sequence[str]) -> tuple[list[PolicyFile], PolicySet
     """Gives the files that hold policies or the chart's values, and the policies in them."""
     files = []
     report = Report()
-    for path in find_files(paths):
-        source = STANDARD_INPUT if str(path) == "-" else str(path)
-        content = _read(path, source)
-        documents = parse_documents(content, source)
-        report.add_file(documents)
+    found = find_files(paths)
+    kustomizations = Kustomizations(found)
+    if kustomizations.unapplied:
+        raise UserError(str(kustomizations.unapplied[0]))
+    for path in found:
+        if path.resolve() in kustomizations.own_files:
+            continue
+        content, source = read_content(path, POLICY_FILES)
+        documents = parse_documents(content, source, POLICY_FILES)
+        report.add_file(documents, in_folder=path not in map(Path, paths))
         if any(holds_policies(document) or chart.values_in(document) for document in documents):
             files.append(PolicyFile(source, _decoded(content)))
     given = report.policy_set()
@@ -53,17 +58,6 @@ def save(path: str, text: str) -> None:
             file.write(text)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _read(path: Path, source: str) -> bytes:
-    try:
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"{source}: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UserError(f"{source}: larger than {MAX_FILE_BYTES >> 20} MiB; split it")
-    return content
 
 
 def _decoded(content: bytes) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from webhook.commands.common.fences import is_a_fence
 from webhook.commands.common.suggest import TO_FILL_IN
 from webhook.commands.plan.fights import is_fought_over, undeclared
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, affected, listed
@@ -26,6 +27,8 @@ def guess_findings(states: FieldStates) -> Iterator[Finding]:
     holders: dict[FieldKey, set[str]] = {}
     for state in (state for state in states if state.is_listed):
         for policy in undeclared(states, state):
+            if is_a_fence(policy):  # it stops only its offender, so a wrong guess there locks no owner out
+                continue
             owners = state.owned.seen_by(policy).owners
             holders.setdefault(state.key, set()).update(o.user for o in owners if o.user and not o.presumed)
             if owners and all(_is_a_guess(policy, owner) for owner in owners):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from webhook.cluster.served import ServedResources
+from webhook.commands.common.fences import is_a_fence
 from webhook.commands.common.installed import installed_policies, namespace_labels
 from webhook.commands.common.kinds import resource_of
 from webhook.commands.common.kube import Kube, ResourceRef
@@ -33,6 +34,8 @@ class Reading:
     given: PolicySet
     policies: Sequence[Policy]
     plan: Plan
+    writes_fences: bool = False
+    """If so, the fences in force are left out, so that they do not pass for the evidence that they rest on."""
     past: Past = field(default_factory=Past, init=False)
     with_history: set[str] = field(default_factory=set, init=False)
     """The resources whose writes Fieldkeeper has judged, or a watch has seen."""
@@ -42,7 +45,8 @@ class Reading:
         self.installed = self._installed()
         self.refs = [ref for ref in refs if self._can_list(ref)]
         self._labels = namespace_labels(self.kube.client)
-        by_name = {policy.name: policy for policy in (*self.installed, *self.given, *self.policies)}
+        kept = [policy for policy in self.installed if not (self.writes_fences and is_a_fence(policy))]
+        by_name = {policy.name: policy for policy in (*kept, *self.given, *self.policies)}
         control_plane = *self.installed.control_plane, *self.given.control_plane
         self.lookup = PolicyLookup(
             PolicySet(by_name.values(), control_plane, self.installed.own_namespace), self._labels

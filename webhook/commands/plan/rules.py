@@ -1,17 +1,26 @@
-"""The policies that match no object, and the rules that match no field."""
+"""The policies that cannot do what they seem to say or match no object, and the rules that match no field."""
 
 import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from webhook.commands.common.fences import is_a_fence
 from webhook.commands.common.suggest import rule_pattern, selection
 from webhook.commands.plan.findings import Finding, Fix, Level, PolicyEdit, listed
 from webhook.commands.plan.fixes import SELECTING, as_written
 from webhook.commands.plan.states import FieldStates
 from webhook.fields.patterns import Pattern
 from webhook.fields.spelling import spell
+from webhook.policy.findings import findings
 from webhook.policy.model import Policy, Rule
 from webhook.text import counted
+
+
+def policy_findings(states: FieldStates) -> Iterator[Finding]:
+    for each in findings(states.policies):
+        if each.policy in states.planned or each.other in states.planned:
+            level = Level.BLOCKER if each.is_error else Level.WARNING
+            yield Finding("policy", level, f"In {each}.")
 
 
 def rule_findings(states: FieldStates, unread: Collection[str], among: str) -> Iterator[Finding]:
@@ -23,7 +32,8 @@ def rule_findings(states: FieldStates, unread: Collection[str], among: str) -> I
 
 def _findings(states: FieldStates, unread: Collection[str], among: str) -> Iterator[Finding]:
     for policy in states.planned:
-        if any(str(resource) in unread for resource in policy.match.resources):
+        # A fence also lists fields that its offender has removed.
+        if is_a_fence(policy) or any(str(resource) in unread for resource in policy.match.resources):
             continue
         if not states.matched[policy]:
             fix = Fix(

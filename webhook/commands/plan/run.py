@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from webhook.commands.common.fences import PREFIX, Fence
+from webhook.commands.common.fences import Fence, is_a_fence
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.past import PastSources
 from webhook.commands.common.policies import given_policies
@@ -18,7 +18,7 @@ from webhook.commands.plan.model import Plan, Written
 from webhook.commands.plan.offenders import offender_findings
 from webhook.commands.plan.policy_text import are_values, with_fences
 from webhook.commands.plan.reading import Reading
-from webhook.commands.plan.rules import rule_findings
+from webhook.commands.plan.rules import policy_findings, rule_findings
 from webhook.commands.plan.states import FieldStates
 from webhook.commands.plan.tools import tool_findings
 from webhook.commands.plan.writers import stopped_findings
@@ -44,7 +44,7 @@ def write_plan(kube: Kube, paths: Sequence[str], sources: PastSources, watch: fl
     check_target(target)
     files, given = read_policy_files(paths)
     plan = Plan(list(given))
-    reading = _read_past(Reading(kube, given, plan.policies, plan), sources, watch)
+    reading = _read_past(Reading(kube, given, plan.policies, plan, writes_fences=True), sources, watch)
     enforcing = [policy for policy in given if policy.action >= Action.STRIP]
     covered, enforced = reading.read_objects(plan.policies, enforcing)
     _add_writers(plan, covered)
@@ -55,12 +55,12 @@ def write_plan(kube: Kube, paths: Sequence[str], sources: PastSources, watch: fl
     in_force = {policy.name for policy in reading.installed if policy.action >= Action.STRIP}
     is_unsafe = bool(lacking or plan.unread or any(offender_findings(plan.offenders, enforced)))
     is_unsafe |= any(finding.level is Level.BLOCKER for finding in findings)
-    new = [policy for policy in enforcing if policy.name not in in_force and not _is_a_fence(policy)]
+    new = [policy for policy in enforcing if policy.name not in in_force and not is_a_fence(policy)]
     kept_in_audit = [policy.name for policy in new] if is_unsafe else []
     if kept_in_audit and not in_force.intersection(policy.name for policy in enforcing):
         findings = []
 
-    fences = _named(list(fences_for(plan.offenders, covered)), reading)
+    fences = _named(list(fences_for(plan.offenders, covered, reading.installed)), reading)
     save(target, with_fences(files, fences, kept_in_audit))
     plan.written = Written(target, fences, are_values(files), kept_in_audit)
     _add_findings(reading, [*lacking, *findings])
@@ -111,6 +111,7 @@ def _findings(reading: Reading, states: FieldStates, paths: Sequence[str]) -> li
     accounts = Accounts(reading.kube.client)
     commands = CommandLines(reading.kube, paths)
     findings = [
+        *policy_findings(states),
         *fight_findings(states, commands),
         *offender_findings(plan.offenders, states),
         *account_findings(states, accounts, commands),
@@ -130,13 +131,9 @@ def _add_findings(reading: Reading, findings: list[Finding]) -> None:
     plan.basis.insert(0, f"Judged {names} against {counted(plan.objects, 'object')}{reading.among}.")
 
 
-def _is_a_fence(policy: Policy) -> bool:
-    return policy.name.startswith(PREFIX) and len(policy.restrict) == 1
-
-
 def _named(fences: list[Fence], reading: Reading) -> list[Fence]:
-    """A name that is taken, in the files or in the cluster, is not used again."""
-    taken = {policy.name for policy in (*reading.given, *reading.installed)}
+    """A name that is taken is not used again. A fence that only the cluster has is replaced by its new namesake."""
+    taken = {policy.name for policy in reading.lookup.policies}
     for fence in fences:
         fence.take_a_name(taken)
         taken.add(fence.name)

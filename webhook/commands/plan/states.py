@@ -133,7 +133,9 @@ class FieldStates:
         can_be_assigned = exists and is_kept and all(policy.record for policy in owned.rules)
         claims = tuple(entry.manager_id for entry in owned.claims)
         facts = str(stored.served), path, owned.ownership, claims, *owned.rules.items(), owned.kind, exists
-        key = *facts, fights, frozenset(past.attempts), is_listed, can_be_assigned
+        key: tuple[Hashable, ...] = *facts, fights, frozenset(past.attempts), is_listed, can_be_assigned
+        if any(subject.namespaces for policy in owned.rules for subject in policy.exempt):
+            key = *key, owned.namespace
         if (state := self._states.get(key)) is None:
             bare = replace(owned, value=None, claims=[entry.with_fields({}) for entry in owned.claims])
             state = self._states[key] = FieldState(str(stored.served), path, bare, fights, is_listed, can_be_assigned)

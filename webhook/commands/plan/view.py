@@ -96,9 +96,7 @@ def _print_written(written: Written) -> None:
     else:
         say(f"Wrote {written.path}, with no policy added.")
     if written.kept_in_audit:
-        say(
-            f"Set to Audit there, as not safe to enforce: {listed(written.kept_in_audit)}. Without --write, plan says why."
-        )
+        say(f"It sets {listed(written.kept_in_audit)} to Audit. Without --write, plan says why Strip is unsafe.")
 
 
 def _print_open(open_fights: Sequence[OpenFight], everything: bool) -> None:
