@@ -88,6 +88,8 @@ class Event(Struct, kw_only=True, gc=False):
     policy: str = ""
     note: str = ""
     """The rule's message, or the exemption's reason."""
+    has_siblings: bool = False
+    """Whether the line has changes to other fields too."""
     creates: bool = False
     scales: bool = False
     dry_run: bool = False
@@ -167,6 +169,7 @@ def events_of(write: PastWrite) -> Iterator[Event]:
             basis=violation.basis,
             policy=violation.policy,
             note=violation.message or violation.reason or "",
+            has_siblings=len(violations) > 1,
             creates=line.operation == "CREATE",
             scales=line.subresource == "scale",
             dry_run=bool(line.dry_run),

@@ -33,15 +33,17 @@ class Part:
     again: int = 0
     """How often it overwrote another on an object where it had done so before, and the value had come back."""
     continued: int = 0
-    """On how many it went on from a value whose claim it held, and did not go back."""
+    """On how many it changed a value whose claim it held, so that there was no change of another's to undo."""
     values: set[str] = field(default_factory=set)
     """The first two different values that it wrote, on any object."""
     sets: int = 0
     removals: int = 0
     violations: Counter[Party] = field(default_factory=Counter)
     """Its overwrites outside any contest, by whose field it was. In a contest it may only take its own value back."""
+    telling: int = 0
+    """Those violations, less its first on each object if it set several fields at once: it may be setting up its own."""
     confirmed: int = 0
-    """How many of those were against a confirmed or declared owner."""
+    """How many violations were against a confirmed or declared owner."""
     declared: int = 0
     writes: set[tuple[str, float]] = field(default_factory=set)
     """The object and the time of the first few violations. They tell several writes from one with several fields."""
@@ -105,11 +107,7 @@ class Evidence:
         pooled = self.fields.get(event.field) or self.fields.setdefault(event.field, FieldEvidence())
         pooled.note_values(event)
         _add_overwrite(pooled.part(writer), event, fight.others(writer), step, counted)
-        if (
-            step in (Step.NEW, Step.FORWARD)
-            and self._held_the_claim(event)
-            and _is_first(counted, (writer, "continued"))
-        ):
+        if event.change == "changed" and self._held_the_claim(event) and _is_first(counted, (writer, "continued")):
             pooled.part(writer).continued += 1
         _add_holders(pooled, event, counted)
 
@@ -139,7 +137,8 @@ class Evidence:
 
 def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: Step, counted: set[object]) -> None:
     writer = event.writer.identity
-    if _is_first(counted, (writer, "overwrote")):
+    is_first_there = _is_first(counted, (writer, "overwrote"))
+    if is_first_there:
         part.overwrote += 1
         part.again += event.count - 1
     elif step is not Step.NEW:
@@ -157,6 +156,8 @@ def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: St
     if event.basis == "observed" and event.change == "changed" and _is_first(counted, (writer, "opened")):
         part.opened += 1
     part.violations[others[0] if others else Party()] += event.count
+    if not (is_first_there and event.has_siblings and event.count == 1):
+        part.telling += event.count
     if event.has_confirmed_owners:
         part.confirmed += event.count
     if event.is_declared:

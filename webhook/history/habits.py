@@ -169,9 +169,9 @@ def _tramples(writer: Party, changed: dict[FieldKey, Part], evidence: Evidence) 
         }
         for key, part in changed.items()
     }
-    keys = [key for key in changed if victims[key]]
+    keys = [key for key in changed if victims[key] and changed[key].telling]
     trespass = _summed(changed[key] for key in keys)
-    if trespass.fields < 2 or trespass.writes <= ENOUGH_WRITES:
+    if trespass.fields < 2 or min(trespass.writes, sum(changed[key].telling for key in keys)) <= ENOUGH_WRITES:
         return False
     back = sum(evidence.copies.steps(key, writer, Step.BACK) for key in keys)
     forward = sum(evidence.copies.steps(key, writer, Step.FORWARD) for key in keys)
@@ -187,7 +187,8 @@ def _tramples(writer: Party, changed: dict[FieldKey, Part], evidence: Evidence) 
 def _sends_copies(conduct: Conduct, changed: dict[FieldKey, Part], evidence: Evidence) -> bool:
     """A deploy tool writes what a manifest says, and a writer with one value for each field means that value."""
     is_a_tool = bool(conduct.managers) and all(map(tool_of, conduct.managers))
-    if is_a_tool or all(len(part.values) == 1 for part in changed.values()):
+    is_constant = all(len(part.values) == 1 for part in changed.values())
+    if is_a_tool or (is_constant and any(part.sets > ENOUGH_WRITES for part in changed.values())):
         return False
     back = sum(evidence.copies.steps(key, conduct.writer, Step.BACK) for key in changed)
     return conduct.is_indiscriminate or back >= ENOUGH_WRITES

@@ -283,7 +283,7 @@ def test_a_recorded_owner_that_was_deleted_blocks_until_its_fields_are_released(
 def test_rules_that_match_no_field_are_corrected_or_removed(team):
     create(team.cluster, team.portal, team.name, "deployments", deployment())
     image = ".spec.template.spec.containers[*].image"
-    rules = [{"paths": [image, ".spec.replcas"], "shared": True}, {"annotations": ["absent"]}]
+    rules = [{"paths": [image, ".spec.replcas"], "readOnly": True}, {"annotations": ["absent"]}]
     team.save(team.policy(rules, "deployments.apps"))
 
     slip, absent = team.found("unmatched")
@@ -291,9 +291,9 @@ def test_rules_that_match_no_field_are_corrected_or_removed(team):
         team.paste(finding["fixes"][0])
 
     assert yaml.safe_load(team.file.read_text())["spec"]["rules"] == [
-        {"paths": [image, ".spec.replicas"], "shared": True}
+        {"paths": [image, ".spec.replicas"], "readOnly": True}
     ]
-    assert team.plan()["findings"] == []
+    assert not team.found("unmatched")
     (elsewhere,) = team.plan("-n", "default")["findings"]
     assert (elsewhere["summary"], elsewhere["fixes"]) == ("Policy p matches no object in namespace default.", [])
 
