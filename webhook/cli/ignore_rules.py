@@ -11,7 +11,13 @@ from webhook.commands.ignore_rules.tools import tool_named
 
 @click.command("ignore-rules")
 @click.argument("words", metavar="[TYPE[,TYPE] [NAME...] | TYPE/NAME...]", nargs=-1)
-@click.option("--for", "name", required=True, type=click.Choice(["argocd", "flux", "fleet"], case_sensitive=False))
+@click.option(
+    "--for",
+    "name",
+    required=True,
+    type=click.Choice(["argocd", "flux", "fleet"], case_sensitive=False),
+    help="The GitOps tool that the settings are for.",
+)
 @click.option("--helm-release", is_flag=True, help="With --for flux: for a HelmRelease, not a Kustomization.")
 @click.option("--as", "users", metavar="USER", multiple=True, help="The tool's user, or its NAMESPACE/ACCOUNT.")
 @click.option("--manager", "managers", metavar="NAME", multiple=True, help="The tool's name in managedFields.")

@@ -12,7 +12,6 @@ from webhook.fields import globs
 from webhook.fields.patterns import Anything, ItemEqual, ItemWith, Key, KeyGlob, Pattern, Step, specificity
 from webhook.kube.resources import ApiResource
 from webhook.policy.model import NAMESPACES, Match, Policy, Rule
-from webhook.routing.cel import may_overlap
 
 
 def barred(policy: Policy, identity: ToolIdentity) -> Iterator[tuple[Rule, Pattern]]:
@@ -67,7 +66,7 @@ def _may_meet(a: Step, b: Step) -> bool:
         case (Key(name), KeyGlob(glob)) | (KeyGlob(glob), Key(name)):
             return globs.matches(glob, name)
         case KeyGlob(one), KeyGlob(two):
-            return may_overlap(one, two)
+            return globs.common(one, two) is not None
         case ItemWith(mine), ItemWith(theirs):
             return all(dict(theirs).get(key, text) == text for key, text in mine)
         case (Key(), Key()) | (ItemEqual(), ItemEqual()):

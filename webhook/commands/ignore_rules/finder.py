@@ -78,9 +78,9 @@ class ForeignFields:
         items = {f.path: f.value for f in fields}
         strings = {f.path for f in fields if isinstance(f.value, str)}
         violations = {each.path: self._identity.refusal(each) for each in fields}
-        for each in fields:
-            if (violation := violations[each.path]) and violation.action is Action.DENY:
-                found.refusals.add(aim, each, self._identity.managers)
+        for owned in fields:
+            if (violation := violations[owned.path]) and violation.action is Action.DENY:
+                found.refusals.add(aim, owned, self._identity.managers)
         for owned, whose in _foreign(fields, violations):
             if any(len(pattern) <= len(owned.path) and overlaps(pattern, owned.path, items) for pattern in said):
                 continue
