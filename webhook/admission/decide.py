@@ -65,6 +65,6 @@ def decide(
         decision.patch = patch_for_scale(write, restored, scaled)
         return decision
     record = next_record(write, context, fields, restored)  # who owns what is left of the write
-    decision.patch = patch_for(write, fields, restored, record)
+    decision.patch = patch_for(write, fields, restored, record, now)
     decision.overflow = record.overflow
     return decision

@@ -9,7 +9,9 @@ from webhook.fields.jsonpatch import Operation, patch_between
 from webhook.fields.restore import Restored
 from webhook.ownership.entries import Entry, ManagedFields, beside_the_record, read_managed_fields, written
 from webhook.ownership.index import with_index
+from webhook.ownership.kept import kept_from_flux
 from webhook.ownership.record import MAX_BYTES, read_record
+from webhook.ownership.record_time import dated
 from webhook.ownership.repair import repaired, with_claims_given
 from webhook.ownership.versions import in_a_shared_version
 from webhook.policy.model import SECRETS
@@ -18,7 +20,9 @@ from webhook.policy.resources import is_built_in
 _MANAGED_FIELDS = "/metadata/managedFields"
 
 
-def patch_for(write: Write, fields: FieldDecisions, restored: Restored, record: NextRecord) -> list[Operation]:
+def patch_for(
+    write: Write, fields: FieldDecisions, restored: Restored, record: NextRecord, now: float
+) -> list[Operation]:
     operations = patch_between(write.changes.new, restored.value)
     entries = write.new.entries
     graft = restored.graft
@@ -26,10 +30,13 @@ def patch_for(write: Write, fields: FieldDecisions, restored: Restored, record: 
         if write.envelope.resource == SECRETS and "f:data" in graft.children:
             graft.children["f:stringData"] = graft.children["f:data"]
         entries = repaired(write.old.entries, write.entries, graft, write.writer.manager if record.stands else None)
+        if restored.value is write.changes.new:  # an apply that is stripped must stay a no-op
+            entries = kept_from_flux(write.entries, entries, write.writer.manager)
     if write.envelope.option_manager == REPAIR_MANAGER:
         entries = with_claims_given(entries, REPAIR_MANAGER, claim_heirs(write, fields))
     others = beside_the_record(entries)
     entry = _placed(_indexed(record, others, write), others, write)
+    entry = entry and dated(entry, write.old.record, others, now)
     if entries is write.new.entries and entry is write.new.record:
         return operations
     return operations + replacing_entries(write.new, [*others, entry] if entry else others)

@@ -59,6 +59,13 @@ def grafted(tree: Tree | None, source: Tree | None, graft: Graft) -> Tree | None
     return _node(is_member(source if graft.own else tree), children)
 
 
+def union(a: Tree, b: Tree) -> Tree:
+    children = subtrees(a)
+    for element, child in subtrees(b).items():
+        children[element] = union(children[element], child) if element in children else child
+    return _node(is_member(a) or is_member(b), children) or {}
+
+
 def intersection(a: Tree | None, b: Tree | None) -> Tree | None:
     if a is None or b is None:
         return None

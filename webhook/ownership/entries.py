@@ -15,6 +15,8 @@ RECORD_ID = ManagerId("fieldkeeper", "Apply")
 ANCIENT = "ancient-changes"
 NOBODY = (ANCIENT, "before-first-apply")
 """Names under which the API server files claims whose author it has forgotten."""
+KEPT = "fieldkeeper-kept:"
+"""This goes before a manager's name to keep its claims from Flux, as kept.py explains."""
 
 
 Fields = TypeVar("Fields")
@@ -123,4 +125,9 @@ def _order(entry: Entry) -> tuple[str, ...]:
 
 
 def names(holders: Iterable[ManagerId]) -> tuple[str, ...]:
-    return tuple(sorted({manager_id.manager for manager_id in holders if manager_id.manager not in NOBODY}))
+    return tuple(sorted({name for manager_id in holders if (name := name_of(manager_id)) not in NOBODY}))
+
+
+def name_of(manager_id: ManagerId) -> str:
+    """Returns the name under which the entry's claims were made."""
+    return manager_id.manager.removeprefix(KEPT)

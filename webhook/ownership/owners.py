@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.fields.changes import ManagerId
-from webhook.ownership.entries import names
+from webhook.ownership.entries import name_of, names
 from webhook.ownership.managers import AUTOSCALER, RESTORE_TOOLS
 
 
@@ -94,7 +94,7 @@ def current_ownership(recorded: Ownership | None, claims: frozenset[ManagerId]) 
             return Ownership((Owner("", AUTOSCALER),))
     if recorded is None:
         return Ownership(by_name(claims))
-    unseen = [manager_id for manager_id in claims if manager_id.manager not in recorded.claim]
+    unseen = [manager_id for manager_id in claims if name_of(manager_id) not in recorded.claim]
     # An assignment says who may write, so a stale copy that lands unseen does not let the former owner back in.
     if not unseen or any(owner.grade is Grade.ASSIGNED for owner in recorded.owners):
         return recorded
@@ -115,7 +115,7 @@ def part_ownership(
 
 
 def by_name(claims: Collection[ManagerId], role: Role = Role.OWNER) -> tuple[Owner, ...]:
-    applying = [each.manager for each in claims if each.operation == "Apply"]
+    applying = [name_of(each) for each in claims if each.operation == "Apply"]
     return tuple(
         [Owner("", name, role, applies=name in applying) for name in names(claims) if name not in RESTORE_TOOLS]
     )
