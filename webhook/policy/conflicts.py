@@ -69,9 +69,19 @@ def conflicts(policies: PolicySet) -> Iterator[Conflict]:
             if not mine.rule.owners or mine.rule in reported:
                 continue
             found = filter(None, (search.between(mine, theirs, resource) for theirs in index.near(mine)))
-            if gravest := max(found, key=lambda conflict: conflict.locks_out_all, default=None):
+            if gravest := _gravest(found):
                 reported.add(mine.rule)
                 yield gravest
+
+
+def _gravest(found: Iterator[Conflict]) -> Conflict | None:
+    """Returns the first conflict that locks everyone out, without looking further, or else the first of all."""
+    first = None
+    for conflict in found:
+        if conflict.locks_out_all:
+            return conflict
+        first = first or conflict
+    return first
 
 
 class _Index:
