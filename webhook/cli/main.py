@@ -28,6 +28,7 @@ COMMANDS = {
     "owners": "Show each field of an object with its value, manager, recorded user and time.",
     "plan": "Say whether it is safe to enforce policies.",
     "release": "Free fields from their owners, and keep their values.",
+    "repair": "Put back the values that offenders took while a policy only watched.",
     "report": "Write the audit history as one web page.",
     "review": "Explain, field by field, how one write is judged.",
     "scan": "List who owns which labels, or which paths, across a resource.",

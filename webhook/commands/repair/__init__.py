@@ -1,0 +1,1 @@
+"""`repair`: puts back the values that offenders took while a policy only watched."""
