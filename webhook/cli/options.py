@@ -17,7 +17,7 @@ def output_as(*forms: str, help: str = "") -> Callable[[Command], Command]:
 
 output_option = output_as("table", "json", "yaml")
 policy_option = click.option(
-    "--policy", "policy_files", metavar="PATH", multiple=True, help="Policies besides the cluster's."
+    "--policy", "policy_files", metavar="PATH", multiple=True, help="Read more policies from this file or folder."
 )
 files_option = click.option(
     "-f", "--filename", "files", metavar="FILE", multiple=True, help="Read saved objects; needs no cluster."

@@ -38,11 +38,17 @@ class _Release(Transfer):
         ownerships = recorded(stored.data)
         for path in (path for pattern in request.patterns for path in exact_paths(pattern)):
             removal = ownerships.get(field_id(path))
-            if removal and removal.removed_at and request.wants(removal.owners):
+            # A field that was removed unseen is still in the record, as if it were there.
+            is_gone = removal and (removal.removed_at or (removal.owners and not self._is_present(path)))
+            if removal and is_gone and request.wants(removal.owners):
                 self._removed[path] = removal
                 self._ids.add(field_id(path))
-                if is_item(path[-1]):  # its fields are known only by their hashes, and by going at the same moment
+                # An item's fields are known only by their hashes, and by going at the same moment.
+                if is_item(path[-1]) and removal.removed_at:
                     self._ids.update(key for key, other in ownerships.items() if _by_one_write(other, removal))
+
+    def _is_present(self, path: Path) -> bool:
+        return any(each.path[: len(path)] == path for each in self.found.fields)
 
     @property
     def exists(self) -> bool:
@@ -80,7 +86,7 @@ class _Release(Transfer):
                 )
                 raise ClusterError(f"not released: {self.shown(each)} still belongs to {named(owners)}; {fix}")
         for removal in (ownerships.get(key, FREE) for key in self._ids):
-            if removal.removed_at:
+            if removal.removed_at or removal.owners:
                 raise ClusterError(f"not released: still only {named(removal.owners)} may put it back; {WHO_MAY}")
 
 

@@ -12,14 +12,13 @@ from webhook.commands.common.output import Cell, Coloured, trimmed_table
 from webhook.commands.common.values import ABSENT, brief, shown_path, shown_value
 from webhook.fields.changes import FieldKind
 from webhook.fields.values import MISSING
-from webhook.ownership.entries import NOBODY, Entry
+from webhook.ownership.entries import Entry
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 from webhook.survey.fields import Owned
+from webhook.survey.unseen import is_changed_unseen
 from webhook.text import timestamp
 
 UNKNOWN = "<unknown>"
-
-Row = dict[str, Any]
 
 
 class ClaimRow(Struct, omit_defaults=True):
@@ -71,26 +70,15 @@ def attribution(stored: Stored, field: Owned) -> Attribution:
     keeping = next((policy for policy in field.rules if policy.keeps_hot_fixes and policy.record), None)
     ownership = field.seen_by(keeping) if keeping else field.ownership
     notes = ["a hot fix, kept until it is released"] if keeping and ownership.is_hot_fixed else []
+    is_unseen = is_changed_unseen(field, stored.ownerships)
     return Attribution(
         managers=_managers(field),
         owners=[OwnerRow(owner.user, owner.manager, owner.evidence) for owner in ownership.owners],
         contested=ownership.contested,
-        changed_unseen=is_changed_unseen(field),
+        changed_unseen=is_unseen,
         policies=[policy.name for policy in field.rules],
-        notes=[*notes, *_notes(stored, field, ownership)],
+        notes=[*notes, *_notes(stored, field, ownership, is_unseen)],
     )
-
-
-def is_changed_unseen(field: Owned) -> bool:
-    """A change of value takes the claim from everyone else, so none of the managers that the record knows is left."""
-    # The API server itself renames old entries, with no change of value.
-    managers = {entry.manager_id.manager for entry in field.claims}.difference(NOBODY)
-    known = field.ownership.claim
-    return field.whole is None and bool(managers and known) and managers.isdisjoint(known)
-
-
-def owner_row(owner: Owner) -> dict[str, str]:
-    return {key: text for key, text in (("user", owner.user), ("manager", owner.manager)) if text}
 
 
 def named(owners: Iterable[Owner]) -> str:
@@ -139,16 +127,18 @@ def _claim(entry: Entry) -> ClaimRow:
     return ClaimRow(manager_id.manager, manager_id.operation, manager_id.subresource, entry.time or "")
 
 
-def _notes(stored: Stored, field: Owned, ownership: Ownership) -> Iterable[str]:
+def _notes(stored: Stored, field: Owned, ownership: Ownership, is_unseen: bool) -> Iterable[str]:
     if field.whole is not None and not shown(stored.resource, field.path).with_value:
         yield "a part"
     if field.note:
         yield field.note
     if ownership.removed_at:
         yield f"removed at {timestamp(ownership.removed_at)}; for now only its owners may put it back"
-    elif is_changed_unseen(field):
-        recorded = named(owner for owner in ownership.owners if owner.user)
-        yield "changed unseen" + (f"; the recorded owner is {recorded}" if recorded else "")
+    elif is_unseen or (field.value is MISSING and ownership.owners):
+        recorded = named(owner for owner in ownership.owners if owner.user and owner.role is not Role.GUEST)
+        yield ("changed unseen" if is_unseen else "removed unseen") + (
+            f"; the recorded owner is {recorded}" if recorded else ""
+        )
     elif ownership.contested:
         yield f"contested between {named(ownership.owners)}"
     elif any(owner.grade is Grade.ASSIGNED for owner in ownership.owners):

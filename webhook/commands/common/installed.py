@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from webhook.cluster.chart_policies import read_chart
+from webhook.cluster.chart_policies import GOOD_SUFFIX, chart_of, mistakes_in, read_chart
 from webhook.cluster.policy_state import PolicyVersions
 from webhook.cluster.served import ServedResources
 from webhook.commands.common.kinds import resource_of
@@ -28,9 +28,14 @@ def installed_policies(client: KubeClient, *, required: bool = False) -> PolicyS
     for configuration in _listed(client, MUTATING, refused, labels=CHART_LABEL):
         if home := namespace_of(configuration):
             homes.add(home)
-            named = f"metadata.name={configuration['metadata']['name']}-policies"
-            for config_map in _listed(client, CONFIG_MAPS, refused, namespace=home, fields=named):
-                read_chart(config_map, chart)
+            name = f"{configuration['metadata']['name']}-policies"
+            found = _config_map(client, home, name, refused)
+            mistakes = mistakes_in(chart_of(found)) if found else ""
+            if mistakes and (good := last_good(_config_map(client, home, name + GOOD_SUFFIX, refused))):
+                warn(f"the chart's policies have a mistake, so the last good ones are in force: {mistakes}")
+                found = good
+            if found:
+                read_chart(found, chart)
     for error in chart.errors:
         warn(f"a policy is left out: {error}")
 
@@ -41,6 +46,11 @@ def installed_policies(client: KubeClient, *, required: bool = False) -> PolicyS
     return PolicySet(
         [*chart.policies, *custom], chart.control_plane, own_namespace=homes.pop() if len(homes) == 1 else ""
     )
+
+
+def last_good(copy: Object | None) -> Object | None:
+    """Returns the pods' copy of the chart's last good policies, if they have filled it."""
+    return copy if copy and copy.get("data") else None
 
 
 def namespace_of(configuration: Object) -> str:
@@ -60,6 +70,10 @@ def namespace_labels(client: KubeClient) -> NamespaceLabels:
         return None if namespace is None else dict(namespace["metadata"].get("labels") or {})
 
     return labels_of
+
+
+def _config_map(client: KubeClient, namespace: str, name: str, refused: list[ApiResource] | None) -> Object | None:
+    return next(_listed(client, CONFIG_MAPS, refused, namespace=namespace, fields=f"metadata.name={name}"), None)
 
 
 def _listed(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from webhook.inputs.documents import Document, find_files, read_documents
 from webhook.inputs.manifests import Object, manifest_in
 from webhook.inputs.times import parse_time
 from webhook.kube.resources import ApiResource
+from webhook.ownership.owners import Ownership
 from webhook.policy.catalog import NamespaceLabels, PolicySet
 from webhook.policy.model import Policy, Resource
-from webhook.survey.fields import target_of
+from webhook.survey.fields import recorded, target_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Stored:
     def key(self) -> str:
         """The name that sets it apart among the objects of its resource."""
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @cached_property
+    def ownerships(self) -> list[Ownership]:
+        """Each different entry of its record."""
+        return list(set(recorded(self.data).values()))
 
     def __str__(self) -> str:
         return f"{self.served}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")

@@ -2,8 +2,7 @@
 
 from datetime import datetime
 
-from webhook.commands.status.install import Answer
-from webhook.commands.status.model import Health, LiveInstall
+from webhook.commands.status.model import Answer, Health, LiveInstall
 from webhook.kube.client import Object
 from webhook.kube.resources import EVENTS
 from webhook.text import counted, timestamp
@@ -27,5 +26,5 @@ def _time(event: Object) -> float:
 
 def _object(event: Object) -> str:
     involved = event["involvedObject"]
-    where = f" in {involved['namespace']}" if involved.get("namespace") else ""
+    where = f" in {involved['namespace']}" if involved.get("namespace") and involved.get("kind") != "Namespace" else ""
     return f"{involved.get('kind')} {involved.get('name')}{where}"

@@ -6,14 +6,12 @@ from contextlib import suppress
 
 from webhook.cluster.probe import NotReachedError, probe_once
 from webhook.cluster.repair import PAUSED, bundles, is_paused
-from webhook.commands.status.model import Health, LiveInstall
+from webhook.commands.status.model import Answer, Health, LiveInstall
 from webhook.kube.client import Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import PODS, SECRETS
 from webhook.text import counted
 from webhook.tls.identity import Certificates, parse_bundle
-
-Answer = tuple[Health, str]
 
 _LAST_PART_OF_LIFE = 6
 """A certificate is renewed with a third of its life left. At half of that, the renewal has plainly not happened."""

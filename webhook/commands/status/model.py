@@ -7,11 +7,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from webhook.cluster import probe
+from webhook.cluster.chart_policies import GOOD_SUFFIX, chart_of, mistakes_in
+from webhook.cluster.journal import Journal, read_journal
+from webhook.cluster.policy_state import PolicyState, PolicyVersions
 from webhook.cluster.repair import PAUSED
-from webhook.commands.common.installed import CHART_LABEL, namespace_of
+from webhook.cluster.served import ServedResources
+from webhook.commands.common.installed import CHART_LABEL, last_good, namespace_of
+from webhook.commands.common.kinds import resource_of
+from webhook.inputs.policies import Report
 from webhook.kube.client import KubeClient, Object
-from webhook.kube.resources import MUTATING, VALIDATING, ApiResource
-from webhook.policy.model import NAME_LABEL
+from webhook.kube.resources import CONFIG_MAPS, MUTATING, POLICIES, VALIDATING, ApiResource
+from webhook.policy.model import NAME_LABEL, Policy
 
 DEPLOYMENTS = ApiResource("apps", "v1", "deployments", "Deployment", True)
 
@@ -23,6 +29,9 @@ class Health(StrEnum):
     FAILED = "failed"
 
 
+Answer = tuple[Health, str]
+
+
 class Check(NamedTuple):
     name: str
     result: Health
@@ -31,6 +40,20 @@ class Check(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.result in (Health.OK, Health.WARNING)
+
+
+class InstalledPolicies(NamedTuple):
+    chart: Report
+    """The chart's policies, or its last good ones."""
+    mistakes: str
+    """What is wrong with the chart's policies as they are written."""
+    states: list[PolicyState]
+    """What has become of each OwnershipPolicy resource."""
+    versions: PolicyVersions
+
+    @property
+    def in_force(self) -> list[Policy]:
+        return [*self.chart.policies, *(state.in_force.policy for state in self.states if state.in_force)]
 
 
 @dataclass
@@ -55,7 +78,7 @@ class LiveInstall:
 
     @property
     def namespace(self) -> str:
-        """Fieldkeeper's own. Where it is registered by URL, only the probe's webhook shows that."""
+        """The namespace of the pods. Where the webhook is registered by URL, only the probe's webhook shows it."""
         selector = (self.probe_webhook or {}).get("namespaceSelector", {})
         return namespace_of(self.mutating) or str(selector.get("matchLabels", {}).get(NAME_LABEL, ""))
 
@@ -66,6 +89,25 @@ class LiveInstall:
     @cached_property
     def deployment(self) -> Object | None:
         return self.client.find(DEPLOYMENTS, self.name, self.namespace) if self.namespace else None
+
+    @cached_property
+    def journal(self) -> Journal | None:
+        return read_journal(self.client, self.namespace, self.name) if self.namespace else None
+
+    @cached_property
+    def policies(self) -> InstalledPolicies:
+        chart = Report()
+        mistakes = ""
+        if self.is_chart:
+            chart = chart_of(self.client.get(CONFIG_MAPS, f"{self.name}-policies", self.namespace))
+            mistakes = mistakes_in(chart)
+        copy = f"{self.name}-policies{GOOD_SUFFIX}"
+        if mistakes and (good := last_good(self.client.find(CONFIG_MAPS, copy, self.namespace))):
+            chart = chart_of(good)
+        served = ServedResources(self.client)
+        versions = PolicyVersions(served, {policy.name for policy in chart.policies})
+        resources = () if served.lacks(resource_of(POLICIES)) else self.client.objects(POLICIES)
+        return InstalledPolicies(chart, mistakes, versions.states(resources), versions)
 
     def flag(self, name: str) -> str | None:
         """The value of one of the pods' arguments: empty for a switch, and None if it is not given."""

@@ -2,35 +2,25 @@
 
 from collections.abc import Iterator
 
-from webhook.cluster.policy_state import PolicyState, PolicyVersions
-from webhook.cluster.served import ServedResources
+from webhook.cluster.policy_state import PolicyState
 from webhook.cluster.status import is_overdue
-from webhook.commands.common.kinds import resource_of
-from webhook.commands.status.install import Answer
-from webhook.commands.status.model import Check, Health, LiveInstall
-from webhook.inputs.policies import Report
+from webhook.commands.status.model import Answer, Check, Health, LiveInstall
 from webhook.kube.client import Object
-from webhook.kube.resources import CONFIG_MAPS, POLICIES
 from webhook.policy.model import Action, Policy, Resource
 
 
 def check_policies(install: LiveInstall, reached: Health) -> Iterator[Check]:
     """`reached` is what the dry run showed. A policy's own status may date from before an outage."""
-    client, chart = install.client, Report()
-    if install.is_chart:
-        chart.add_config_map(client.get(CONFIG_MAPS, f"{install.name}-policies", install.namespace))
-    served = ServedResources(client)
-    versions = PolicyVersions(served, {policy.name for policy in chart.policies})
-    states = versions.states(() if served.lacks(resource_of(POLICIES)) else client.objects(POLICIES))
-
-    yield from (Check("policies", Health.FAILED, f"a new pod cannot start: {error}") for error in chart.errors)
+    chart, mistakes, states, versions = install.policies
+    if mistakes:
+        yield Check("policies", Health.FAILED, f"the chart's policies have a mistake, and are not taken up: {mistakes}")
     for policy in chart.policies:
         fault = versions.unserved(policy)
         answer = (Health.FAILED, fault.message) if fault else _in_force(install, policy, reached, "from the chart")
         yield Check(f"policy {policy.name}", *answer)
     for state in states:
         yield Check(f"policy {state.resource['metadata']['name']}", *_of_resource(install, state, reached))
-    if not (chart.errors or chart.policies or states):
+    if not (mistakes or chart.policies or states):
         yield Check("policies", Health.WARNING, "the cluster holds none; those of `serve --policy` are not seen")
 
 

@@ -1,72 +1,146 @@
-"""`status --objects`: the covered fields that changed while Fieldkeeper was not looking."""
+"""`status --objects`: the covered fields that were changed or removed while Fieldkeeper was not looking."""
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from msgspec import UNSET
 from msgspec.structs import asdict
 
-from webhook.commands.common.field_rows import FieldRow, field_row, is_changed_unseen
+from webhook.commands.common.exact_paths import exact_paths
+from webhook.commands.common.field_rows import FieldRow, field_row
 from webhook.commands.common.kube import Kube
-from webhook.commands.common.objects import Stored
-from webhook.commands.common.output import trimmed_table
+from webhook.commands.common.objects import PolicyLookup, Stored
+from webhook.commands.common.output import say, trimmed_table
 from webhook.commands.common.policies import covered_types, policy_lookup
 from webhook.commands.common.sweep import Sweep
-from webhook.commands.common.values import brief
-from webhook.commands.status.install import Answer
-from webhook.commands.status.model import Health
-from webhook.fields.changes import FieldKind
+from webhook.commands.common.values import ABSENT, brief
+from webhook.commands.status.model import Answer, Health
+from webhook.fields.paths import Path
+from webhook.ownership.record import field_id
 from webhook.policy.catalog import PolicySet
-from webhook.survey.fields import Owned, survey
+from webhook.survey.fields import Owned, recorded
+from webhook.survey.unseen import unseen_changes
 from webhook.text import counted
+
+UNKNOWABLE = (
+    "An object cannot show who removed a field, a field that was added, a write under the manager name that already "
+    "held the field, or a stale copy that brought its own managedFields."
+)
+UNNAMED = "<unknown>"
+"""The path of a removed field of which the record holds only a hash."""
+
+_MAX_KNOWN_PATHS = 50_000
 
 
 class UnseenRow(FieldRow, kw_only=True):
+    change: str
     resource: str
     namespace: str
     name: str
 
 
-def check_objects(kube: Kube, given: PolicySet, rows: list[UnseenRow]) -> Answer:
-    """Adds a row to `rows` for each such field."""
-    lookup = policy_lookup(kube, given, (), required=True)
-    if not lookup.policies:
-        return Health.UNKNOWN, "no policy is known, so nothing says which objects to read; give --policy"
-    refs = covered_types(kube, lookup.policies)
-    count = 0
+@dataclass
+class Unseen:
+    rows: list[UnseenRow] = field(default_factory=list)
 
-    def visit(stored: Stored) -> None:
-        nonlocal count
-        if policies := lookup.matching(stored):
-            count += 1
-            for field in filter(_is_reported, survey(stored.resource, stored.data, policies, time.time())):
-                rows.append(UnseenRow(**asdict(field_row(stored, field)) | stored.identity()))
+    def check(self, kube: Kube, given: PolicySet) -> Answer:
+        """Reads the covered objects, and fills in `rows`."""
+        lookup = policy_lookup(kube, given, (), required=True)
+        if not lookup.policies:
+            return Health.UNKNOWN, "no policy is known, so nothing says which objects to read; give --policy"
+        search = _Search(kube, lookup, self.rows)
+        sweep = Sweep(kube, covered_types(kube, lookup.policies), policies=lookup.policies, skips_refused=True)
+        sweep.run(search.add)
+        search.name_the_removed()
 
-    Sweep(kube, refs, policies=lookup.policies).run(visit)
-    covered = counted(count, "covered object") + kube.where(refs)
-    if not rows:
-        return Health.OK, f"no field of {covered} shows an unseen change"
-    fix = "have each owner write its value again, or accept the new one with `fieldkeeper release` or `assign`"
-    return Health.FAILED, f"{counted(len(rows), 'field')} changed unseen, among {covered}; {fix}"
+        covered = counted(search.objects, "covered object") + kube.where(sweep.refs)
+        unread = [f"{type_} could not be read: {error}" for type_, error in sweep.refused.items()]
+        if not self.rows:
+            said = f"no field of {covered} shows an unseen change"
+            return Health.UNKNOWN if unread else Health.OK, "; ".join([said, *unread])
+        counts = {change: sum(row.change == change for row in self.rows) for change in ("changed", "removed")}
+        found = " and ".join(f"{counted(count, 'field')} {change}" for change, count in counts.items() if count)
+        fix = "have each owner write its value again, or accept the change with `fieldkeeper release` or `assign`"
+        # A hash alone may also be of a field that an earlier policy looked into, and nothing can be done about it.
+        is_sure = any(row.path != UNNAMED for row in self.rows)
+        health = Health.FAILED if is_sure else Health.UNKNOWN if unread else Health.WARNING
+        return health, "; ".join([f"{found} unseen, among {covered}", fix, *unread])
+
+    def print(self) -> None:
+        if self.rows:
+            say()
+            headers = ["NAMESPACE", "OBJECT", "FIELD", "VALUE", "CHANGED BY", "TIME", "RECORDED OWNER"]
+            trimmed_table(headers, list(map(_cells, self.rows)))
+        say()
+        say(UNKNOWABLE)
 
 
-def _is_reported(field: Owned) -> bool:
-    """A write to /scale is judged, though it cannot reach the record."""
-    is_guarded = any(not rule.shared for rule in field.rules.values()) or field.kind is FieldKind.SPLIT
-    is_scaled = any(entry.manager_id.subresource == "scale" for entry in field.claims)
-    return is_guarded and not is_scaled and is_changed_unseen(field)
+@dataclass
+class _Search:
+    kube: Kube
+    lookup: PolicyLookup
+    rows: list[UnseenRow]
+    objects: int = 0
+    _paths: dict[str, Path] = field(default_factory=dict)
+    """The record names a field by a hash. These are the paths that any object or policy has shown for one."""
+    _incomplete: list[Stored] = field(default_factory=list)
+    """The objects that lack some field of their record, each with its name only."""
+
+    def add(self, stored: Stored) -> None:
+        policies = self.lookup.matching(stored)
+        if not policies:
+            return
+        self.objects += 1
+        unseen = unseen_changes(stored.resource, stored.data, policies, time.time())
+        self.rows += [_row(stored, each, "changed") for each in unseen.changed]
+        self._learn(unseen.present)
+        if unseen.unnamed:
+            name_only = {"metadata": {"name": stored.name, "namespace": stored.namespace}}
+            self._incomplete.append(Stored(stored.served, name_only))
+
+    def name_the_removed(self) -> None:
+        """Reads each such object again, and whole, since its record may have fields beyond its metadata."""
+        patterns = [pattern for policy in self.lookup.policies for rule in policy.rules for pattern in rule.patterns]
+        self._learn([path for pattern in patterns for path in exact_paths(pattern)])
+        for each in self._incomplete:
+            data = self.kube.client.find(each.served, each.name, each.namespace)
+            if data is None:
+                continue
+            stored = Stored(each.served, data)
+            known = [self._paths[key] for key in recorded(data) if key in self._paths]
+            unseen = unseen_changes(stored.resource, data, self.lookup.matching(stored), time.time(), known)
+            self.rows += [_row(stored, removed, "removed") for removed in unseen.removed]
+            self.rows += [_unnamed_row(stored) for _ in range(unseen.unnamed)]
+
+    def _learn(self, paths: Sequence[Path]) -> None:
+        if len(self._paths) < _MAX_KNOWN_PATHS:
+            self._paths.update((field_id(path), path) for path in paths)
 
 
-def print_unseen(rows: Sequence[UnseenRow]) -> None:
-    lines = [
-        [
-            row.namespace,
-            f"{row.resource}/{row.name}",
-            row.path,
-            "" if row.kind else brief(row.value),
-            ", ".join(each.manager for each in row.managers),
-            ", ".join(each.time for each in row.managers),
-            ", ".join(dict.fromkeys(each.user for each in row.owners if each.user)),
-        ]
-        for row in rows
+def _row(stored: Stored, owned: Owned, change: str) -> UnseenRow:
+    return UnseenRow(
+        **asdict(field_row(stored, owned)),
+        change=change,
+        resource=str(stored.served),
+        namespace=stored.namespace,
+        name=stored.name,
+    )
+
+
+def _unnamed_row(stored: Stored) -> UnseenRow:
+    return UnseenRow(
+        UNNAMED, change="removed", resource=str(stored.served), namespace=stored.namespace, name=stored.name
+    )
+
+
+def _cells(row: UnseenRow) -> list[str]:
+    return [
+        row.namespace,
+        f"{row.resource}/{row.name}",
+        row.path,
+        ABSENT if row.value is UNSET else "" if row.kind else brief(row.value),
+        ", ".join(each.manager for each in row.managers),
+        ", ".join(each.time for each in row.managers),
+        ", ".join(dict.fromkeys(each.user for each in row.owners if each.user and each.grade != "guest")),
     ]
-    trimmed_table(["NAMESPACE", "OBJECT", "FIELD", "VALUE", "CHANGED BY", "TIME", "RECORDED OWNER"], lines)

@@ -71,7 +71,7 @@ class TransferReport:
                 f"{each.resource}/{each.name}",
                 taken.path,
                 ", ".join(dict.fromkeys(owner.user or owner.manager for owner in taken.owners)),
-                "removed lately; anyone may now put it back" if taken.removed else "",
+                "removed; anyone may now put it back" if taken.removed else "",
             ]
             for each in self.done
             for taken in each.fields
