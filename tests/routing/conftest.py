@@ -14,7 +14,7 @@ from webhook.sandbox.registration import client_config, register, unregister
 
 
 class Calls:
-    """Each webhook is registered under a route that names its failurePolicy."""
+    """Each webhook is registered under a route that names its failurePolicy, or else Protect."""
 
     def __init__(self, cluster):
         self.cluster, self.url, self.seen = cluster, "", []
@@ -30,9 +30,10 @@ class Calls:
         return webhook_configurations(policies, client_config(self.cluster, self.url))
 
     def register(self, *policies):
-        mutating, _ = self.configurations(PolicySet(map(parse_policy, policies)))
+        mutating, _ = self.configurations(PolicySet(parse_policy(each, watching=True) for each in policies))
         for webhook in mutating["webhooks"]:
-            webhook["clientConfig"]["url"] += f"/{webhook['failurePolicy']}"
+            route = "Protect" if ".protect" in webhook["name"] else webhook["failurePolicy"]
+            webhook["clientConfig"]["url"] += f"/{route}"
         register(self.cluster, [mutating])
 
     def of(self, reply):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.admission.stories.kinds import KINDS, define
+from webhook.ownership.entries import RECORD_KEY
 from webhook.policy.catalog import PolicySet
 from webhook.policy.parse.policy import parse_policy
 from webhook.routing.configuration import webhook_configurations
@@ -22,7 +23,7 @@ def labels(**values):
     return {"metadata": {"labels": values}}
 
 
-@pytest.mark.parametrize("failure_policy", ["Ignore", "Fail"])
+@pytest.mark.parametrize("failure_policy", ["Protect", "Fail"])
 def test_an_update_that_touches_nothing_covered_makes_no_call(cluster, serve, name, failure_policy):
     rules = [{"labels": ["team-*"], "annotations": ["*.example.com/owner"]}]
     keeper = serve(policy("p", "nodes", action="Deny", failurePolicy=failure_policy, rules=rules))
@@ -82,7 +83,8 @@ def test_padding_fails_no_condition_and_is_no_way_round_a_policy(cluster, serve,
     collection, body = PADDING[padding]
     kind = "Widget" if collection == WIDGETS else "ConfigMap"
     rules = [{"labels": ["a", "*-b-*", "c/*"], "annotations": ["*x*"], "paths": ["/spec/padding/x", "/data/x"]}]
-    keeper = serve(policy("p", KINDS[kind].resource, rules=rules, **CLOSED), patient=True)
+    protecting = policy("q", KINDS[kind].resource, rules=rules, action="Strip")
+    keeper = serve(policy("p", KINDS[kind].resource, rules=rules, **CLOSED), protecting, patient=True)
     portal, path = cluster.client("portal"), f"{collection}/{name}"
     portal.headers["Accept"] = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
     try:
@@ -148,14 +150,15 @@ def test_many_policies_fit_in_a_configuration_and_give_one_call(cluster, serve, 
     assert reviews(keeper) == 2
 
 
-def test_no_number_of_policies_makes_an_expression_longer_than_the_api_server_takes():
+@pytest.mark.parametrize("spec", [CLOSED, {"action": "Strip"}], ids=["Fail", "Protect"])
+def test_no_number_of_policies_makes_an_expression_longer_than_the_api_server_takes(spec):
     def numbered(n):
         rules = [
             {"labels": [f"key-{n}"], "owners": [{"user": f"owner-{n}"}], "onCreate": True},
             {"annotations": ["*"], "paths": ["/spec/replicas", "/metadata/finalizers"]},
         ]
         match = {"objectSelector": {"matchLabels": {"n": str(n)}}}
-        return parse_policy(policy(f"p{n}", "deployments.apps", match=match, rules=rules, **CLOSED))
+        return parse_policy(policy(f"p{n}", "deployments.apps", match=match, rules=rules, **spec))
 
     policies = [numbered(n) for n in range(120)]
     for count in range(1, len(policies), 6):
@@ -173,7 +176,9 @@ def test_policies_on_a_thousand_resources_fit_in_a_configuration(cluster, serve,
     keeper = serve(
         *(policy(f"p{n}", each, action="Deny", rules=[{"labels": ["*"]}]) for n, each in enumerate(resources))
     )
-    assert keeper.configurations()[0]["webhooks"][-1]["name"].startswith("others.")
+    shared, protecting = keeper.configurations()[0]["webhooks"][-2:]
+    assert shared["name"].startswith("others.")
+    assert len(protecting["rules"]) == len(resources)
     head = {"apiVersion": KINDS["Widget"].api_version, "kind": "Widget"}
     cluster.client("portal").create(WIDGETS, head | {"metadata": {"name": name, "labels": {"a": "1"}}}).check()
     assert cluster.client("operator").patch(f"{WIDGETS}/{name}", labels(a="2")).code == 403
@@ -188,3 +193,70 @@ def test_kube_system_is_intercepted_only_where_a_policy_names_it(cluster, serve,
     for resource, total in ("configmaps", 0), ("secrets", 1):
         cluster.admin.create(f"/api/v1/namespaces/kube-system/{resource}", {"metadata": {"name": name}}).check()
         assert reviews(keeper) == total
+
+
+@pytest.mark.parametrize("failure_policy", ["Protect", "Fail"])
+def test_no_number_of_groups_fails_a_condition_or_is_a_way_round_a_policy(cluster, serve, name, failure_policy):
+    teams = [{"group": f"*-{n}-*-team"} for n in range(10)]
+    rules = [{"labels": ["*"]}, {"labels": ["team/*"], "owners": teams, "onCreate": True}]
+    spec = {"restrict": [{"group": "*-machines-*"}], "exempt": teams, "failurePolicy": failure_policy}
+    serve(policy("p", "configmaps", action="Strip", rules=rules, **spec), patient=True)
+    path, many_labels = f"{CONFIG_MAPS}/{name}", {f"k-{n}": "v" for n in range(100)}
+
+    def kubectl(user, groups, *words, **options):
+        flags = [f"--as-group={group}" for group in ("writers", "all-machines-here", *groups)]
+        cluster.kubectl("-n", "default", *words, f"--as={user}", *flags, **options)
+
+    for groups in [], [f"{n:0100}" for n in range(3000)], ["g" * 100_000]:
+        body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": many_labels}}
+        kubectl("owner", groups, "create", "-f-", stdin=json.dumps(body))
+        kubectl("owner", groups, "label", "--overwrite", f"configmap/{name}", "k-1=own")
+        kubectl("stranger", groups, "label", "--overwrite", f"configmap/{name}", "k-1=stolen")
+        assert cluster.admin.get(path).check()["metadata"]["labels"]["k-1"] == "own"
+        cluster.admin.delete(path).check()
+
+
+@pytest.mark.parametrize("wrapped", ["%s", '{"a": [{"b": %s}]}'], ids=["plain", "nested"])
+@pytest.mark.parametrize("covered", ["/spec", "/spec/serial"])
+def test_a_huge_integer_is_not_the_float_next_to_it(cluster, serve, name, covered, wrapped):
+    define(cluster)
+    keeper = serve(policy("p", KINDS["Widget"].resource, action="Strip", rules=[{"paths": [covered], "labels": ["*"]}]))
+    operator, path, serial = cluster.client("operator"), f"{WIDGETS}/{name}", json.loads(wrapped % (2**53 + 1))
+    body = {"apiVersion": KINDS["Widget"].api_version, "kind": "Widget", "metadata": {"name": name}}
+    cluster.client("portal").create(WIDGETS, body | {"spec": {"serial": serial}}).check()
+    operator.patch(path, labels(own="1")).check()
+    before = reviews(keeper)
+    for own in "1", "2":  # alone, and beside a change of its own
+        stored = operator.get(path).check()
+        stored["metadata"]["labels"]["own"] = own
+        stored["spec"]["serial"] = json.loads(wrapped % f"{2**53}.0")
+        operator.put(path, stored, dryRun="All").check()
+    assert reviews(keeper) == before + 2
+    operator.patch(path, labels(own="3")).check()
+    assert reviews(keeper) == before + 2
+
+
+def test_the_costliest_proof_fails_no_condition(cluster, calls, name):
+    """Long keys that all change, a full index and as many entries as a proof looks at, at sizes past its limit."""
+    team = {"name": "t", "members": [{"serviceAccount": "operators/*"}, {"user": "*-a-*"}]}
+    rules = [{"labels": ["*-a-*", "p*"], "annotations": ["*"], "paths": ["/data"]}]
+    calls.register(policy("p", "configmaps", action="Strip", teams=[team], rules=rules))
+    entry = {"operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:a": {}}}}
+    crowd = [entry | {"manager": f"m{n}", "operation": "Apply"} for n in range(27)]
+    words = " ".join(f"user:{n:070}" for n in range(45))
+    rows = {f"f:keys held {n} {words}": {} for n in range(22)} | {f"f:keys rest {words}": {}}
+    record = entry | {"manager": "fieldkeeper", "operation": "Apply", "fieldsV1": {RECORD_KEY: {"f:1 []": rows}}}
+    routes = []
+    for count in 10, 20, 30, 40, 50, 70, 300:
+        path = f"{CONFIG_MAPS}/{name}-{count}"
+
+        def body(value, count=count):
+            keys = {f"{LONG_PREFIX}/{n:063}": value for n in range(count)}
+            metadata = {"name": f"{name}-{count}", "labels": keys, "annotations": keys}
+            return {"metadata": metadata, "data": {key[-253:].replace("/", "-"): value for key in keys}}
+
+        entries = cluster.client("portal").create(CONFIG_MAPS, body("1")).check()["metadata"]["managedFields"]
+        calls.of(cluster.admin.patch(path, {"metadata": {"managedFields": [record, *entries, *crowd]}}))
+        assert calls.of(cluster.client("operator", "portal").patch(path, body("2"))) == ["Ignore"]
+        routes.append(calls.of(cluster.client("rival").patch(path, body("3"))))
+    assert (routes[0], routes[-1]) == (["Ignore", "Protect"], ["Ignore"])

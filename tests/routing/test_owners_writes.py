@@ -123,7 +123,7 @@ def test_a_record_with_no_index_gets_one_from_a_change_and_not_from_a_no_op(clus
 def test_an_index_in_an_entry_that_is_not_the_record_counts_for_nothing(cluster, serve, name, kind):
     path, stranger = f"{CONFIG_MAPS}/{name}", cluster.client("operator", "portal")
     entries = cluster.client("portal").create(CONFIG_MAPS, config_map(name, "0")).check()["metadata"]["managedFields"]
-    index = {f"f:owns {OPERATOR}": {"f:as portal": {"f:metadata/labels": {"f:a": {}}}}}
+    index = {f"f:keys plain user:{OPERATOR} claim:portal labels/a": {}}
     entry = {"manager": "fieldkeeper", "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1"} | kind
     entries.append(entry | {"fieldsV1": {RECORD_KEY: {"f:1 []": index}}})
     assert len(stranger.patch(path, {"metadata": {"managedFields": entries}}).check()["metadata"]["managedFields"]) == 2

@@ -122,3 +122,15 @@ def test_an_operator_s_own_state_is_sent_only_if_a_rule_names_its_key(cluster, c
     for key in (glob.replace("*", "x") for glob in OPERATOR_STATE):
         assert annotate(key, "1") == annotate(key, "2") == annotate(key, None) == [], key
     assert annotate("kopf.zalando.org/named", "1") == annotate("other", "1") == ["Fail"]
+
+
+def test_a_policy_protects_only_the_namespaces_that_it_selects(cluster, calls, name):
+    def fixing(label, namespace):
+        match = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
+        return policy(label, "configmaps", action="Strip", match=match, rules=[{"labels": [label], "readOnly": True}])
+
+    operator = cluster.client("operator")
+    operator.create(CONFIG_MAPS, {"metadata": {"name": name}}).check()
+    calls.register(fixing("here", "default"), fixing("there", "another"))
+    for label, sent in ("here", ["Ignore", "Protect"]), ("there", ["Ignore"]):
+        assert calls.of(operator.patch(f"{CONFIG_MAPS}/{name}", {"metadata": {"labels": {label: "a"}}})) == sent

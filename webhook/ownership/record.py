@@ -14,7 +14,7 @@ additions go below it, where they cannot outlive what they describe:
     f:marks [[owner index, ...], [[holding index, foreign, replaced], ...]]
                                                      the displaced owners, who are stored as guests; and each holding
                                                      that is foreign, or has fingerprints of replaced values
-    f:owns USER                                      the index that index.py describes
+    f:keys ...                                       the index that index.py describes
 
 A field's id is a hash of its path, so the record stays small and shows nothing of a split Secret's keys or items.
 """

@@ -43,6 +43,15 @@ def let(name: str, value: str, body: str) -> str:
     return f"[{value}].exists({name}, {body})"
 
 
+def is_respelt(a: str, b: str) -> str:
+    """Whether two equal values differ in that one has an integer where the other has a float, at any depth.
+
+    CEL compares the two by rounding the integer, so past 2**53 it takes different numbers for equal. Formatting gives
+    a float its decimals. Only the lengths are compared, since that costs one step.
+    """
+    return f"type({a}) != string && size('%s'.format([[{a}]])) != size('%s'.format([[{b}]]))"
+
+
 class Facts:
     """Collects the expressions that a loop needs, so that each is worked out once, before the loop."""
 

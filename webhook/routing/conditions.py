@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from webhook.policy.model import Policy, Subject
+from webhook.policy.resources import is_built_in
 from webhook.policy.scope import RuleScope
-from webhook.routing.audience import SUBRESOURCE, Audience, is_one_of
+from webhook.policy.steps import declared_writers
+from webhook.routing.audience import Audience
 from webhook.routing.cel import FALSE, all_of, any_of, choice, negated
 from webhook.routing.creation import sets_guarded_field
 from webhook.routing.entries import RECORD_ALONE_IN_VERSION, RECORD_CHANGED
 from webhook.routing.owners_write import needs_no_call, needs_no_check
+from webhook.routing.requests import FINALIZERS_CHANGED, IS_CREATE, IS_CURRENT, IS_DELETING, IS_SCALE, SUBRESOURCE
 from webhook.routing.touched import REPLICAS, Covered, touched
 
 _BUDGET = 250_000
@@ -19,14 +22,6 @@ _MAX_LENGTH = 25_000
 """Each `_touches` may take this many of the 100,000 characters that an expression can have."""
 _SHORT = 6_000
 """Each rarer kind of write may take this many characters."""
-_IS_CREATE = "request.operation == 'CREATE'"
-_IS_SCALE = f"{SUBRESOURCE} == 'scale'"
-_IS_DELETING = "has(oldObject.metadata.deletionTimestamp)"
-_IS_CURRENT = (
-    "(object.metadata.?resourceVersion == oldObject.metadata.?resourceVersion"
-    " || object.metadata.?resourceVersion.orValue('0').startsWith('0'))"
-)
-_FINALIZERS_CHANGED = "object.metadata.?finalizers.orValue([]) != oldObject.metadata.?finalizers.orValue([])"
 
 Conditions = dict[str, str]
 """The expressions of one webhook, by their names. The webhook is called if all are true."""
@@ -55,8 +50,8 @@ class Routing:
         edited = all_of([RECORD_CHANGED, self.audience.concerns(self.policies)])
         updated = any_of([choice(covered, negated(spared), edited), RECORD_ALONE_IN_VERSION])
         scaled = self._scales(self.policies, restricted=False)
-        wanted = self._update(self.policies, choice(_IS_SCALE, scaled, updated), restricted=False)
-        wanted = choice(_IS_CREATE, self.audience.concerns(self.policies), wanted)
+        wanted = self._update(self.policies, choice(IS_SCALE, scaled, updated), restricted=False)
+        wanted = choice(IS_CREATE, self.audience.concerns(self.policies), wanted)
         if not self.closed:
             return {"covered": wanted}, {}
         recording = [policy for policy in self.closed if policy.record]
@@ -66,8 +61,8 @@ class Routing:
             all_of([RECORD_CHANGED, self.audience.concerns(recording, restricted=True, room=_SHORT), negated(covered)]),
         )
         scaled = self._scales(self.closed, restricted=True)
-        closed = self._update(self.closed, choice(_IS_SCALE, scaled, guarded), restricted=True)
-        return _split(wanted, choice(_IS_CREATE, self._creates(), closed))
+        closed = self._update(self.closed, choice(IS_SCALE, scaled, guarded), restricted=True)
+        return _split(wanted, choice(IS_CREATE, self._creates(), closed))
 
     def validating(self) -> tuple[Conditions, Conditions]:
         """The same two, for policies that deny. They take only subresources but /scale, as /mutate decides the rest."""
@@ -84,18 +79,19 @@ class Routing:
         guarding = self.audience.concerns(
             [p for p in policies if p.guards_finalizers], restricted=restricted, room=_SHORT
         )
-        return all_of([_IS_CURRENT, choice(_IS_DELETING, all_of([_FINALIZERS_CHANGED, guarding]), otherwise)])
+        return all_of([IS_CURRENT, choice(IS_DELETING, all_of([FINALIZERS_CHANGED, guarding]), otherwise)])
 
     def _creates(self) -> str:
         judging = [policy for policy in self.closed if policy.has_on_create]
         groups: dict[str, list[Policy]] = {}
         for policy in judging:
-            groups.setdefault(sets_guarded_field(policy, _BUDGET // len(judging)), []).append(policy)
+            groups.setdefault(sets_guarded_field(policy, self.audience, _BUDGET // len(judging)), []).append(policy)
         exact = any_of(all_of([self.audience.concerns(group, restricted=True), sets]) for sets, group in groups.items())
         if len(exact) <= _SHORT:
             return exact
         restorers = [each for each in judging[0].restorers if all(each in policy.restorers for policy in judging)]
-        return all_of([self.audience.concerns(judging, restricted=True, room=_SHORT), negated(is_one_of(restorers))])
+        is_restorer = self.audience.is_one_of(restorers)
+        return all_of([self.audience.concerns(judging, restricted=True, room=_SHORT), negated(is_restorer)])
 
     def _scales(self, policies: Sequence[Policy], *, restricted: bool) -> str:
         """A Scale's replicas stand for the scale path. It shows no record, so a declared owner needs no call."""
@@ -106,14 +102,14 @@ class Routing:
             for key in path:
                 scope = scope and scope.child(f"f:{key}")
             for policy, rule in scope.rules.items() if scope else ():
-                groups.setdefault(rule.owners, []).append(policy)
+                groups.setdefault(tuple(declared_writers(policy, rule)), []).append(policy)
         strangers = any_of(
-            all_of([self.audience.concerns(group, restricted=restricted), negated(is_one_of(owners))])
+            all_of([self.audience.concerns(group, restricted=restricted), negated(self.audience.is_one_of(owners))])
             for owners, group in groups.items()
         )
         if len(strangers) > _SHORT:
             strangers = self.audience.concerns(policies, restricted=restricted, room=_SHORT)
-        return all_of([strangers, touched(REPLICAS, _BUDGET)])
+        return all_of([strangers, touched(REPLICAS, _BUDGET, is_typed=True)])
 
     def _touches(self, policies: Sequence[Policy], *, restricted: bool) -> str:
         """Whether the write touches a field that one of the policies covers on this object.
@@ -125,10 +121,11 @@ class Routing:
             groups.setdefault(Covered.by([policy]), []).append(policy)
 
         def either(groups: dict[Covered, list[Policy]]) -> str:
-            return any_of(
-                all_of([self.audience.concerns(group, restricted=restricted), touched(covered, _BUDGET // len(groups))])
-                for covered, group in groups.items()
-            )
+            terms = []
+            for covered, group in groups.items():
+                is_touched = touched(covered, _BUDGET // len(groups), is_typed=is_built_in(self.audience.resource))
+                terms.append(all_of([self.audience.concerns(group, restricted=restricted), is_touched]))
+            return any_of(terms)
 
         # Comparing a path can cost a tenth of the object's size, so only one group may do it.
         if len(groups) <= _MAX_GROUPS and sum(bool(covered.paths) for covered in groups) <= 1:

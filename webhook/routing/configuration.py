@@ -1,19 +1,29 @@
 """The two webhook configurations that a set of policies needs, each kept small enough for etcd to store."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from webhook.policy.catalog import KUBE_SYSTEM, PolicySet, names_kube_system
-from webhook.policy.model import NAME_LABEL, Action, Policy, Requirement, Resource, Selector
+from webhook.policy.catalog import PolicySet
+from webhook.policy.model import Action, Policy, Resource
 from webhook.routing.audience import Audience
 from webhook.routing.conditions import Routing
+from webhook.routing.protection import protecting_webhooks
 from webhook.routing.regions import regions
-from webhook.routing.webhooks import Endpoint, Webhook, rules_for, webhook_name
+from webhook.routing.webhooks import (
+    Endpoint,
+    Webhook,
+    match_conditions,
+    rules_for,
+    size_of,
+    watched_namespaces,
+    webhook_name,
+)
 
 MAX_BYTES = 700_000
 """This is under half of what etcd stores, which leaves room for the shared rules and a second CA in each webhook."""
+MAX_PROOF_BYTES = 300_000
+"""The webhooks of `failurePolicy: Protect` may take this much of MAX_BYTES."""
 MAX_SPARING_BYTES = 250_000
 """The conditions that spare owners may take this much of MAX_BYTES. The API server takes long to compile them."""
 
@@ -47,37 +57,40 @@ class _Builder:
     def __init__(self, policies: Iterable[Policy], catalog: PolicySet, endpoint: Endpoint, now: float | None) -> None:
         self._catalog = catalog
         self._endpoint = endpoint
-        self._now = now
         self._policies: dict[Resource, list[Policy]] = {}
         for policy in policies:
             for resource in policy.match.resources:
                 self._policies.setdefault(resource, []).append(policy)
+        self._audiences = {each: Audience(each, found, catalog, now) for each, found in sorted(self._policies.items())}
 
     def webhooks(self) -> list[Webhook]:
         """Once the configuration is nearly too large, further resources share a webhook that has no conditions.
 
-        A resource that fails closed cannot do without its conditions, so it goes first. The conditions that spare
-        owners get the room that is left.
+        The proofs keep values from being lost, and a resource under `Fail` cannot do without its conditions, so those
+        get their room first. The conditions that spare owners get what is left.
         """
         own: dict[Resource, list[Webhook]] = {}
         sharing: list[Resource] = []
-        room = MAX_BYTES
+        protecting = []
+        if self._endpoint.is_mutating:
+            protecting = protecting_webhooks(self._audiences.values(), self._endpoint, MAX_PROOF_BYTES)
+        room = MAX_BYTES - size_of(protecting)
         for resource in sorted(self._policies, key=lambda resource: (not self._fails_closed(resource), resource)):
             if room > 0 or self._fails_closed(resource):
                 own[resource] = list(self._own_webhooks(resource, spares_owners=False))
-                room -= _size(own[resource])
+                room -= size_of(own[resource])
             else:
                 sharing.append(resource)
         if self._endpoint.is_mutating:
             own |= self._sparing_owners(own, min(room, MAX_SPARING_BYTES))
-        return [*chain.from_iterable(own.values()), *self._shared_webhooks(sharing)]
+        return [*chain.from_iterable(own.values()), *self._shared_webhooks(sharing), *protecting]
 
     def _sparing_owners(self, plain: Mapping[Resource, list[Webhook]], room: int) -> dict[Resource, list[Webhook]]:
         """Returns webhooks that spare owners, for as many of the resources as `room` more bytes allow."""
         result = {}
         for resource, webhooks in plain.items():
             sparing = list(self._own_webhooks(resource, spares_owners=True))
-            room -= _size(sparing) - _size(webhooks)
+            room -= size_of(sparing) - size_of(webhooks)
             if room < 0:
                 break
             result[resource] = sparing
@@ -86,12 +99,12 @@ class _Builder:
     def _own_webhooks(self, resource: Resource, *, spares_owners: bool) -> Iterator[Webhook]:
         """Each region gets a webhook that fails open, and one that fails closed if a policy there asks for that."""
         is_mutating = self._endpoint.is_mutating
-        audience = Audience(resource, self._catalog, self._now, self._sees_kube_system(resource))
+        audience = self._audiences[resource]
         for number, region in enumerate(regions(resource, self._policies[resource])):
             closed = [policy for policy in region.certain if policy.fail_closed]
             routing = Routing(region.policies, closed, audience, spares_owners)
             both = routing.mutating() if is_mutating else routing.validating()
-            namespaces = (*self._watched_namespaces(audience.sees_kube_system), *region.selector)
+            namespaces = (*watched_namespaces(self._catalog.own_namespace, audience.sees_kube_system), *region.selector)
             for failure_policy, conditions in zip(("Ignore", "Fail"), both, strict=True):
                 if not conditions:
                     continue
@@ -99,17 +112,17 @@ class _Builder:
                 takes_creates = failure_policy == "Ignore" or any(policy.has_on_create for policy in closed)
                 webhook = self._endpoint.webhook(webhook_name(resource, kind), failure_policy, namespaces)
                 webhook["rules"] = rules_for(resource, region.scope, with_creates=is_mutating and takes_creates)
-                webhook["matchConditions"] = [{"name": key, "expression": value} for key, value in conditions.items()]
+                webhook["matchConditions"] = match_conditions(conditions)
                 yield webhook
 
     def _shared_webhooks(self, resources: Iterable[Resource]) -> list[Webhook]:
         """Returns one webhook for the resources whose policies name kube-system, and one for the others."""
         shared: dict[bool, Webhook] = {}
         for resource in resources:
-            with_kube_system = self._sees_kube_system(resource)
+            with_kube_system = self._audiences[resource].sees_kube_system
             if with_kube_system not in shared:
                 name = "others-with-kube-system" if with_kube_system else "others"
-                namespaces = self._watched_namespaces(with_kube_system)
+                namespaces = watched_namespaces(self._catalog.own_namespace, with_kube_system)
                 shared[with_kube_system] = self._endpoint.webhook(
                     f"{name}.ignore.fieldkeeper.dev", "Ignore", namespaces
                 )
@@ -118,17 +131,3 @@ class _Builder:
 
     def _fails_closed(self, resource: Resource) -> bool:
         return any(policy.fail_closed for policy in self._policies[resource])
-
-    def _sees_kube_system(self, resource: Resource) -> bool:
-        return any(names_kube_system(policy, resource) for policy in self._policies[resource])
-
-    def _watched_namespaces(self, with_kube_system: bool) -> Selector:
-        """Selects every namespace but Fieldkeeper's own and, unless it is asked for, kube-system."""
-        left_out = set() if with_kube_system else {KUBE_SYSTEM}
-        if self._catalog.own_namespace:
-            left_out.add(self._catalog.own_namespace)
-        return (Requirement(NAME_LABEL, "NotIn", tuple(sorted(left_out))),) if left_out else ()
-
-
-def _size(webhooks: list[Webhook]) -> int:
-    return len(json.dumps(webhooks))

@@ -1,19 +1,21 @@
 """Whether a CREATE sets a field that an `onCreate` rule keeps from its writer."""
 
+from collections.abc import Callable
+
 from webhook.fields.patterns import Key, KeyGlob, Pattern, leading_keys
 from webhook.policy.model import Policy, Rule
-from webhook.routing.audience import is_one_of
-from webhook.routing.cel import FALSE, TRUE, all_of, any_of, glob_cost, let, matches, negated, text
+from webhook.policy.steps import declared_writers
+from webhook.routing.audience import Audience
+from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, glob_cost, let, matches, negated, text
 from webhook.routing.keys import ANNOTATIONS, LABELS, MAX_KEY, CoveredKeys, Keys, by_rule, key_rules, map_at, rules_cost
 
 _STEPS = 40
 """One turn of a loop costs this many steps, beside its globs."""
-_SUBJECT_STEPS = 200
 _MIN_TURNS = 8
 _MAX_DEPTH = 10
 
 
-def sets_guarded_field(policy: Policy, budget: int) -> str:
+def sets_guarded_field(policy: Policy, audience: Audience, budget: int) -> str:
     """`budget` is the number of steps that its loops may take. Where that is too few, the answer is true."""
     paths = [
         (rule, pattern)
@@ -22,16 +24,17 @@ def sets_guarded_field(policy: Policy, budget: int) -> str:
         if rule.on_create and leading_keys(pattern)[:2] not in (LABELS, ANNOTATIONS)
     ]
     share = budget // (2 + len(paths))
-    terms = [_sets_key(policy, path, share) for path in (LABELS, ANNOTATIONS)]
-    terms += [all_of([_is_stranger(rule), _has("dyn(object)", pattern[:_MAX_DEPTH], share)]) for rule, pattern in paths]
-    return all_of([negated(is_one_of(policy.restorers)), any_of(terms)])
+    facts = Facts("f")
+
+    def is_stranger(rule: Rule) -> str:
+        return facts.of(negated(audience.is_one_of(declared_writers(policy, rule))))
+
+    terms = [_sets_key(policy, path, is_stranger, share) for path in (LABELS, ANNOTATIONS)]
+    terms += [all_of([is_stranger(rule), _has("dyn(object)", pattern[:_MAX_DEPTH], share)]) for rule, pattern in paths]
+    return all_of([negated(audience.is_one_of(policy.restorers)), facts.around(any_of(terms))])
 
 
-def _is_stranger(rule: Rule) -> str:
-    return negated(is_one_of(rule.owners))
-
-
-def _sets_key(policy: Policy, path: Keys, budget: int) -> str:
+def _sets_key(policy: Policy, path: Keys, is_stranger: Callable[[Rule], str], budget: int) -> str:
     rules = key_rules(policy, path)
     guarded = [each for each in rules if each.rule.on_create]
     if not guarded:
@@ -39,8 +42,8 @@ def _sets_key(policy: Policy, path: Keys, budget: int) -> str:
     keys = CoveredKeys(path, [each.glob for each in guarded], budget // _MIN_TURNS)
     # A rule on a part of a value leaves the rest to the less specific ones.
     whole = [each for each in rules if each.rule.on_create or not each.looks_inside]
-    refused = by_rule(whole, lambda each: _is_stranger(each.rule) if each.rule.on_create else FALSE)
-    cost = _STEPS + keys.cost + rules_cost(rules) + _SUBJECT_STEPS
+    refused = by_rule(whole, lambda each: is_stranger(each.rule) if each.rule.on_create else FALSE)
+    cost = _STEPS + keys.cost + rules_cost(rules)
     values = map_at("object", path)
     if exact := keys.exact(budget // cost):
         return f"[{', '.join(map(text, exact))}].exists(k, {all_of([f'k in {values}', refused])})"

@@ -1,6 +1,6 @@
 """The keys of one map in an object, such as its labels: which of them are covered, and by which rule."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -65,16 +65,27 @@ def _key_rules(rule: Rule, steps: tuple[object, ...], path: Keys) -> Iterator[Ke
         yield KeyRule(glob, isinstance(step, Key), rule, looks_inside)
 
 
-def by_rule(rules: list[KeyRule], answer: Callable[[KeyRule], str]) -> str:
-    """The answer for the first of the rules that names the key `k`. False if none does, and true in doubt."""
+def by_rule(rules: list[KeyRule], answer: Callable[[KeyRule], str], in_doubt: str = TRUE) -> str:
+    """Returns the answer for the first of the rules that names the key `k`, which is false if none does."""
     runs = [(found, list(run)) for found, run in groupby(rules, answer)]
     if len(runs) > _MAX_NESTING:
-        return TRUE
+        return in_doubt
     result = FALSE
     for found, run in reversed(runs):
         exact = [each.glob for each in run if each.is_exact]
         by_glob = matches("k", [each.glob for each in run if not each.is_exact])
         result = choice(any_of([f"k in {texts(exact)}" if exact else FALSE, by_glob]), found, result)
+    return result
+
+
+def by_map(answers: Mapping[Keys, str]) -> str:
+    """Returns the answer for the map whose name is `m`, which has to be one of these."""
+    names: dict[str, list[str]] = {}
+    for path, answer in answers.items():
+        names.setdefault(answer, []).append(path[-1])
+    (result, _), *others = names.items()
+    for answer, group in others:
+        result = choice(f"m == {text(group[0])}" if len(group) == 1 else f"m in {texts(group)}", answer, result)
     return result
 
 

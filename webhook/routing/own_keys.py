@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from webhook.policy.model import Policy, Resource
+from webhook.policy.model import NAMESPACES, Policy, Resource
 from webhook.policy.resources import is_built_in
-from webhook.routing.audience import Audience, is_one_of
+from webhook.policy.steps import declared_writers
+from webhook.routing.audience import Audience
 from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, negated
 from webhook.routing.keys import (
     ANNOTATIONS,
@@ -81,11 +82,12 @@ class OwnKeys:
         if found.looks_inside:
             return TRUE
         if rule.owners or rule.read_only:
-            return self._facts.of(all_of([self._audience.lists(policy), negated(is_one_of(rule.owners))]))
+            is_named = self._audience.is_one_of(declared_writers(policy, rule))
+            return self._facts.of(all_of([self._audience.may_list(policy), negated(is_named)]))
         return TRUE if policy.managers and not policy.record and not rule.shared else FALSE
 
     def _leaves_undeclared(self, policy: Policy, found: KeyRule) -> str:
-        return FALSE if found.rule.owners else self._facts.of(self._audience.lists(policy))
+        return FALSE if found.rule.owners else self._facts.of(self._audience.may_list(policy))
 
     def _goes_by_user(self) -> bool:
         """Whether a recorded owner may write under any name, whoever has the claim. An autoscaler's does count."""
@@ -98,7 +100,8 @@ class OwnKeys:
         restricts = {policy: audience.restricts(policy) for policy in self.rules}
         if len(set(restricts.values())) == 1:
             return fact(next(iter(restricts.values())))
-        by_one = [all_of([fact(audience.surely_restricts(p)), self._some(_covers, [p])]) for p in self.rules]
+        certain = [p for p in self.rules if audience.resource == NAMESPACES or not p.match.namespace_selector]
+        by_one = [all_of([fact(audience.surely_restricts([p])), self._some(_covers, [p])]) for p in certain]
         by_all = negated(self._some(lambda policy, _: negated(fact(restricts[policy]))))
         return any_of([*by_one, by_all])
 
@@ -109,7 +112,7 @@ def _covers(policy: Policy, found: KeyRule) -> str:
 
 def _is_judged_alone(resource: Resource, path: Keys) -> str:
     """Whether the key `k` is judged by itself. Most fields of built-in kinds go with neighbours or bring defaults."""
-    if path in (METADATA, ("status",)):
+    if path in (METADATA, ("status",)) or "/" in path[-1]:  # the index lists no key of these
         return FALSE
     if path in (LABELS, ANNOTATIONS, ("data",), ("binaryData",)) or not is_built_in(resource):
         return TRUE

@@ -7,7 +7,7 @@ The expression binds these names:
     a       those of `n` that `o` lacks
     s       whether they differ from the old ones only in their times, so that no claim has moved
     b       if one has, those of `o` that `n` lacks
-    i       what the record's index lists for this user
+    i       the rows of the record's index whose one owner is this user
     f       facts about the writer and the object, worked out once
     m       the name of a map, such as 'labels'
     v, w    that map in the new and in the old object
@@ -15,21 +15,24 @@ The expression binds these names:
     k       one of its keys
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from webhook.fields.patterns import leading_keys
-from webhook.ownership.entries import RECORD_KEY
-from webhook.ownership.index import BY_MANAGER, BY_USER, IN_METADATA
+from webhook.ownership.index import CLAIM, Kind
 from webhook.policy.model import SECRETS, Policy
-from webhook.routing.audience import SUBRESOURCE, USER, Audience
-from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, choice, let, negated, text, texts
+from webhook.policy.resources import is_built_in
+from webhook.routing.audience import Audience
+from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, is_respelt, let, negated, text, texts
 from webhook.routing.entries import NEW, OLD, claims, is_record, records
-from webhook.routing.keys import ANNOTATIONS, LABELS, MAX_KEY, Keys
+from webhook.routing.keys import ANNOTATIONS, LABELS, MAX_KEY, Keys, by_map
 from webhook.routing.own_keys import OwnKeys
+from webhook.routing.requests import SUBRESOURCE
+from webhook.routing.rows import WRITERS_WORD, below_the_record, key_word, rows_in
 
 _BUDGET = 300_000
-_KEY_STEPS = 800
-"""The most that one key costs, but for globs and rules. Nearly all of it is loops over entries."""
+_KEY_STEPS = 1000
+"""One key costs at most this many steps beside its globs and rules, in loops over entries and rows."""
+_MAX_OWN_ROWS = 8
 _MAX_ENTRIES = 20
 _MAX_MOVED = 4
 _MAX_MAPS = 8
@@ -38,12 +41,8 @@ _MAX_LENGTH = 15_000
 _SAME_CLAIMS = " && ".join(
     f"x.?{name} == e.?{name}" for name in ("manager", "operation", "subresource", "apiVersion", "fieldsV1")
 )
-# Anyone can add an entry under the record's name with another operation or subresource, and put an index in it.
-_RECORD = f"o.filter(e, {is_record('e')} && e.?operation.orValue('') == 'Apply' && !has(e.subresource))[?0]"
-_INDEX = (
-    f"[{claims(_RECORD, ())}[?{text(RECORD_KEY)}].orValue({{}})]"
-    f".map(c, c.map(x, c[x][?({text(BY_USER)} + {USER})])[?0].orValue(optional.none()))[0]"
-)
+_ROWS = rows_in(below_the_record("o"))
+_OWN_ROWS = f"{_ROWS}.filter(r, r[?2] == optional.of({WRITERS_WORD}) && r[1] in {texts([Kind.PLAIN, Kind.SOLE])})"
 
 
 def needs_no_call(policies: Sequence[Policy], audience: Audience) -> str:
@@ -70,10 +69,11 @@ def _owners_write(policies: Sequence[Policy], audience: Audience, *, may_change_
         return FALSE
 
     groups = [(above, [each for each in maps if each.path[:-1] == above]) for above in (LABELS[:-1], ())]
-    body = all_of(_only_own_keys(above, group, _BUDGET // len(maps)) for above, group in groups if group)
+    is_typed = is_built_in(audience.resource)
+    body = all_of(_only_own_keys(above, group, _BUDGET // len(maps), is_typed) for above, group in groups if group)
     body = facts.around(body)
     if any(policy.record for policy in policies):
-        body = let("i", _INDEX, body)
+        body = let("i", _OWN_ROWS, f"size(i) <= {_MAX_OWN_ROWS} && {body}")
     if may_change_record:
         ordinary = f"{records('a')} == {records('b')}"
     else:  # this also ends the work early on most writes that will be stripped
@@ -87,28 +87,30 @@ def _owners_write(policies: Sequence[Policy], audience: Audience, *, may_change_
     return all_of([f"{SUBRESOURCE} == ''", body]) if len(body) <= _MAX_LENGTH else FALSE
 
 
-def _only_own_keys(above: Keys, maps: list[OwnKeys], budget: int) -> str:
+def _only_own_keys(above: Keys, maps: list[OwnKeys], budget: int, is_typed: bool) -> str:
     """Whether each covered key of these maps is left alone, or is on both sides and the writer's own."""
     held = f"{claims('e', above)}[?('f:' + m)]"
-    listed = f"[?({text('f:' + IN_METADATA * bool(above))} + m)][?('f:' + k)].hasValue()"
-    by_user = f"size(i.orValue({{}})) <= {_MAX_ENTRIES} && i.orValue({{}}).exists(x, i[?x]{listed})"
-    by_manager = _is_listed_under_its_claim(held, listed)
+    word = key_word(is_in_metadata=bool(above))
+    by_user = f"i.exists(r, {word} in r)"
+    by_manager = _is_listed_under_its_claim(held, word)
     ways = [
-        _by_map({each.path: each.if_declared for each in maps}),
-        all_of([_by_map({each.path: each.if_user_listed for each in maps}), by_user]),
-        all_of([_by_map({each.path: each.if_manager_listed for each in maps}), by_manager]),
+        by_map({each.path: each.if_declared for each in maps}),
+        all_of([by_map({each.path: each.if_user_listed for each in maps}), by_user]),
+        all_of([by_map({each.path: each.if_manager_listed for each in maps}), by_manager]),
     ]
-    own = all_of([any_of(ways), negated(_by_map({each.path: each.never for each in maps}))])
+    own = all_of([any_of(ways), negated(by_map({each.path: each.never for each in maps}))])
     is_scalar = TRUE if above else "type(v[k]) == type(w[k]) && type(v[k]) != map && type(v[k]) != list"
     own = all_of([f"size(k) <= {MAX_KEY}", "k in w", is_scalar, own])
-    uncovered = _by_map(
+    uncovered = by_map(
         {each.path: FALSE if each.covered.is_all_labels else negated(each.covered.covers()) for each in maps}
     )
     # If no key may be added, the size tells whether one was removed.
     kept = f"w.all(k, {any_of(['k in v', uncovered])})"
-    kept = _by_map({each.path: "size(v) == size(w)" if each.covered.is_all_labels else kept for each in maps})
+    kept = by_map({each.path: "size(v) == size(w)" if each.covered.is_all_labels else kept for each in maps})
     limit = budget // (_KEY_STEPS + max(each.cost for each in maps))
-    unchanged = "v[?k] == w[?k] && (s || !t.exists(c, ('f:' + k) in c))"
+    has_no_floats = is_typed or bool(above)
+    is_equal = "v[?k] == w[?k]" if has_no_floats else f"v[?k] == w[?k] && !({is_respelt('v[k]', 'w[k]')})"
+    unchanged = f"{is_equal} && (s || !t.exists(c, ('f:' + k) in c))"
     body = all_of(
         [
             TRUE if above else "type(v) == map && type(w) == map",
@@ -122,19 +124,16 @@ def _only_own_keys(above: Keys, maps: list[OwnKeys], budget: int) -> str:
     body = let("t", f"s ? [] : (a + b).map(e, {held}.hasValue(), {held}.value())", body)
     new, old = (f"{side}.metadata[?m]" if above else f"dyn({side})[?m]" for side in ("object", "oldObject"))
     body = let("v", f"dyn({new}.orValue({{}}))", let("w", f"dyn({old}.orValue({{}}))", body))
-    return f"{texts(each.path[-1] for each in maps)}.all(m, s && {new} == {old} || {body})"
+    is_left_alone = f"s && {new} == {old}"
+    if not has_no_floats:
+        is_left_alone += f" && !({is_respelt(f'{new}.orValue(null)', f'{old}.orValue(null)')})"
+    return f"{texts(each.path[-1] for each in maps)}.all(m, {is_left_alone} || {body})"
 
 
-def _by_map(answers: Mapping[Keys, str]) -> str:
-    (_, result), *others = answers.items()
-    for path, answer in others:
-        result = choice(f"m == {text(path[-1])}", answer, result)
-    return result
-
-
-def _is_listed_under_its_claim(held: str, listed: str) -> str:
+def _is_listed_under_its_claim(held: str, word: str) -> str:
     """Whether the index lists `k` under the one name that claims it, before and after, and that the request gives."""
     name = "e.?manager.orValue('')"
-    checks = f"i[?({text(BY_MANAGER)} + {name})]{listed} && request.?options.?fieldManager.orValue({name}) == {name}"
+    checks = f"r[?3] == optional.of({text(CLAIM)} + {name}) && request.?options.?fieldManager.orValue({name}) == {name}"
     holders = f"(s ? n : n + b).filter(e, {held}[?('f:' + k)].hasValue())"
-    return let("h", holders, f"size(h) > 0 && (s || h[0] in n) && h.all(e, {checks})")
+    is_the_one_name = let("h", holders, f"size(h) > 0 && (s || h[0] in n) && h.all(e, {checks})")
+    return f"i.exists(r, r[1] == {text(Kind.PLAIN)} && {word} in r && {is_the_one_name})"

@@ -4,14 +4,15 @@ The API server gives an expression a budget of 1,000,000 steps, and one that run
 each loop is guarded by a size past which the answer is true.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from webhook.fields.patterns import Anything, Key, KeyGlob, leading_keys
 from webhook.policy.model import Policy
-from webhook.routing.cel import FALSE, TRUE, any_of, text
+from webhook.routing.cel import FALSE, TRUE, any_of, is_respelt, text
 from webhook.routing.entries import MAX_ENTRIES, NEW, OLD, claims
 from webhook.routing.keys import CoveredKeys, map_at
+from webhook.routing.requests import SUBRESOURCE
 
 _MAX_MOVED = 4
 _KEY_STEPS = 40
@@ -66,8 +67,11 @@ def _widened(paths: set[tuple[str, ...]]) -> frozenset[tuple[str, ...]]:
     return outermost
 
 
-def touched(covered: Covered, budget: int) -> str:
-    """`budget` is the number of steps that its loops over keys may take."""
+def touched(covered: Covered, budget: int, *, is_typed: bool) -> str:
+    """`budget` is the number of steps that its loops over keys may take.
+
+    `is_typed` says that the resource is built in, so that no field can hold an integer now and a float next.
+    """
     if () in covered.paths:
         return TRUE
     sections = [
@@ -76,7 +80,7 @@ def touched(covered: Covered, budget: int) -> str:
         if globs
     ]
     values = [section.value_changed() for section in sections]
-    values += [_differs("object", "oldObject", path) for path in sorted(covered.paths)]
+    values += [_differs("object", "oldObject", path, _comparison(path, is_typed)) for path in sorted(covered.paths)]
     gains = [section.claim_gained() for section in sections]
     gains += [_claim_differs(path) for path in sorted({path[:_CLAIM_DEPTH] for path in covered.paths})]
     return any_of([*values, _some_entry(any_of(gains))])
@@ -97,17 +101,25 @@ def _claim_differs(path: tuple[str, ...]) -> str:
     return f"({claims('e', path)}.hasValue() && !t.exists(o, {claims('o', path)} == {claims('e', path)}))"
 
 
-def _differs(new: str, old: str, path: tuple[str, ...]) -> str:
+def _comparison(path: tuple[str, ...], is_typed: bool) -> Callable[[str, str], str]:
+    """Returns what tells whether two values at the path differ."""
+    if is_typed or path[0] == "metadata":
+        return lambda a, b: f"{a} != {b}"
+    # Status is written often, and such a write stores nothing else, so the rest is not worth the closer look.
+    is_stored = "" if path[0] == "status" else f"{SUBRESOURCE} != 'status' && "
+    return lambda a, b: f"({a} != {b} || {is_stored}{is_respelt(a, b)})"
+
+
+def _differs(new: str, old: str, path: tuple[str, ...], compare: Callable[[str, str], str]) -> str:
     """Whether the two values differ at the path. Each level is checked to be a map, as indexing any other fails."""
-    below_new, below_old = (f"dyn({side})[?{text(path[0])}].orValue(null)" for side in (new, old))
+    below_new, below_old = (f"dyn(dyn({side})[?{text(path[0])}].orValue(null))" for side in (new, old))
+    pair = f"v{len(path)}"
+    a, b = f"{pair}[0]", f"{pair}[1]"
     if len(path) == 1:
-        return f"{below_new} != {below_old}"
-    n = len(path)
-    a, b = f"v{n}[0]", f"v{n}[1]"
-    return (
-        f"[[dyn({below_new}), dyn({below_old})]].exists(v{n}, {a} != {b}"
-        f" && (type({a}) != map || type({b}) != map || {_differs(a, b, path[1:])}))"
-    )
+        body = compare(a, b)
+    else:
+        body = f"type({a}) == map && type({b}) == map ? {_differs(a, b, path[1:], compare)} : {a} != {b}"
+    return f"[[{below_new}, {below_old}]].exists({pair}, {body})"
 
 
 class _Section:

@@ -1,11 +1,11 @@
-"""Under Ignore no write fails while Fieldkeeper is away. Under Fail no value is lost. Afterwards, neither."""
+"""Under Ignore no write fails while Fieldkeeper is away. Under Protect and Fail no value is lost."""
 
 import pytest
 
 from tests.support.processes import assert_all_end, descendants
 from tests.support.traffic import assert_protected, assert_recovers
 
-both_failure_policies = pytest.mark.parametrize("failure_policy", ["Ignore", "Fail"])
+each_failure_policy = pytest.mark.parametrize("failure_policy", ["Protect", "Ignore", "Fail"])
 
 
 def assert_kept_its_promise(tally, failure_policy):
@@ -16,7 +16,7 @@ def assert_kept_its_promise(tally, failure_policy):
         assert tally.lost == 0
 
 
-@both_failure_policies
+@each_failure_policy
 def test_a_killed_worker_is_replaced(cluster, serve, labels_policy, steady_writes, failure_policy):
     keeper = serve(labels_policy(failurePolicy=failure_policy))
     traffic = steady_writes(cluster)
@@ -30,7 +30,7 @@ def test_a_killed_worker_is_replaced(cluster, serve, labels_policy, steady_write
         assert_recovers(traffic)
 
 
-@both_failure_policies
+@each_failure_policy
 def test_the_whole_server_is_killed_and_comes_back(cluster, serve, labels_policy, steady_writes, failure_policy):
     keeper = serve(labels_policy(failurePolicy=failure_policy))
     traffic = steady_writes(cluster)

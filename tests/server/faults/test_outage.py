@@ -37,12 +37,21 @@ def label(reply):
 @pytest.mark.parametrize("action", ["Strip", "Deny"])
 @pytest.mark.parametrize("theft", ["stale", None], ids=["overwritten", "removed"])
 def test_under_ignore_a_value_is_lost_but_its_owner_takes_it_back(down, write, action, theft):
-    keeper = down(action=action)
+    keeper = down(action=action, failurePolicy="Ignore")
     assert label(write("operator", theft)) == theft
     keeper.start()
     assert label(write("portal", "v2")) == "v2"
     again = write("operator", "stale")
     assert again.code == 403 if action == "Deny" else label(again) == "v2"
+
+
+@pytest.mark.parametrize("action", ["Strip", "Deny"])
+def test_by_default_only_a_foreign_write_is_refused(down, write, action):
+    down(action=action)
+    for theft in "stale", None:
+        assert "failed calling webhook" in write("operator", theft).message
+    for owner_or_person, value in ("portal", "v2"), ("alice", "fixed"), ("portal", None):
+        assert label(write(owner_or_person, value)) == value
 
 
 @pytest.mark.parametrize("action", ["Strip", "Deny"])
@@ -84,7 +93,7 @@ def test_a_policy_that_enforces_nothing_fails_no_write_even_under_fail(down, wri
     assert label(write("operator", "stale")) == "stale"
 
 
-@pytest.mark.parametrize(("failure_policy", "code"), [("Ignore", 200), ("Fail", 500)])
+@pytest.mark.parametrize(("failure_policy", "code"), [("Ignore", 200), ("Protect", 500), ("Fail", 500)])
 def test_a_server_that_hangs_is_an_outage_too(down, write, failure_policy, code):
     keeper = down(failurePolicy=failure_policy)
     keeper.start()
