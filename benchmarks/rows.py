@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import breakdown, calls, concurrency, cpu, documents, latency, memory, workloads
+from benchmarks import breakdown, calls, concurrency, cpu, documents, latency, memory, outage, workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Result
 
@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[Bench, str], list[Result]]] = {
     "configmap": partial(cpu.beside_opa, workload=workloads.CONFIG_MAP, title="1 MB ConfigMap", batch=5, limit=0.25),
     "calls": calls.unrelated_writes,
     "owner-calls": calls.owners_writes,
+    "outage": outage.refusals,
     "latency": latency.added_latency,
     "mix": latency.mixed_writes,
     "breakdown": breakdown.owners_write,
