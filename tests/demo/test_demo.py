@@ -61,13 +61,14 @@ def row(output, title):
 
 
 def assert_shows_the_race_and_its_cure(output):
-    lost, rounds, lost_protected, rounds_protected = row(output, "Portal updates lost")
+    lost, *others = row(output, "Portal updates lost")
     assert lost > 0
-    assert (rounds, lost_protected, rounds_protected) == (50, 0, 50)
-    *_, delivered, sent = row(output, "own labels delivered")
+    assert others == [50, 0, 50, 0, 50]
+    _, _, delivered, sent, delivered_in_the_outage, sent_in_the_outage = row(output, "labels delivered")
     assert delivered == sent > 150
-    stripped, stripped_protected = row(output, "Writes stripped")
-    assert stripped == 0 < stripped_protected
+    assert [bool(count) for count in row(output, "Writes stripped")] == [False, True, False]
+    assert row(output, "Writes refused") == [0, 0, sent_in_the_outage - delivered_in_the_outage]
+    assert 0.9 * sent_in_the_outage < delivered_in_the_outage < sent_in_the_outage
     [audit] = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     assert (audit["decision"], audit["user"]) == ("stripped", USERS["operator"][0])
 
@@ -93,17 +94,24 @@ def test_ctrl_c_in_the_middle_leaves_nothing_running():
         assert press_ctrl_c(demo) == 130
 
 
+def result(read="v1", delivered=9, refused=0):
+    return RaceResult([Round("v1", read, [])], 9, delivered, 0, refused)
+
+
 @pytest.mark.parametrize(
-    ("unprotected", "protected", "delivered", "cause"),
+    ("run", "cause"),
     [
-        ("v1", "v1", 9, "unprotected run lost no update"),
-        ("v0", "v0", 9, "lost 1 of the portal's updates"),
-        ("v0", "v1", 7, "lost 2 of the operator's own labels"),
+        ({"unprotected": result()}, "unprotected run lost no update"),
+        ({"protected": result("v0")}, "protected run lost 1 of the portal's updates"),
+        ({"protected": result(delivered=7)}, "protected run lost 2 of the operator's own labels"),
+        ({"outage": result("v0", 8, 1)}, "killed lost 1 of the portal's updates"),
+        ({"outage": result()}, "killed refused no write"),
+        ({"outage": result(delivered=7, refused=1)}, "killed lost 1 of the operator's own labels"),
     ],
 )
-def test_it_fails_unless_only_the_unprotected_run_loses(unprotected, protected, delivered, cause):
-    before, after = (RaceResult([Round("v1", read, [])], 9, delivered, 0) for read in (unprotected, protected))
-    [fault] = faults(before, after)
+def test_it_fails_unless_only_the_unprotected_run_loses(run, cause):
+    good = {"unprotected": result("v0"), "protected": result(), "outage": result(delivered=8, refused=1)}
+    [fault] = faults(**good | run)
     assert cause in fault
 
 

@@ -13,8 +13,8 @@ from webhook.errors import UserError
 def command(keep: bool, report: str | None) -> None:
     """Show the race and its cure on a throw-away control plane.
 
-    An operator writes stale labels back over a portal's updates, first unprotected and then under a policy. The exit
-    status is 1 if the first run loses nothing or the second loses anything.
+    An operator writes stale labels back over a portal's updates, first unprotected, then under a policy, and then with
+    the webhook killed. The exit status is 1 if the first run loses nothing, or if another run loses anything.
 
     The first use fetches etcd and kube-apiserver into ~/.cache/fieldkeeper, which needs the "demo" extra. If
     $KUBEBUILDER_ASSETS is set, the programs there are used. No cluster of yours is touched.

@@ -1,1 +1,1 @@
-"""`fieldkeeper demo`: the race between an operator and a portal, without Fieldkeeper and with it."""
+"""`fieldkeeper demo`: the race between an operator and a portal, without Fieldkeeper, with it, and in an outage."""

@@ -22,6 +22,7 @@ class Operator:
         self.patches = 0
         self.delivered = 0  # patches after which its own label had the value that it sent
         self.stripped = 0  # patches that went through with a warning, which is how Strip tells a writer
+        self.refused = 0  # patches that the API server refused because no webhook answered
         self._cache: dict[str, dict[str, str]] = {}
         self._stop = threading.Event()
         self._progress = threading.Condition()
@@ -74,4 +75,5 @@ class Operator:
                     self.patches += 1
                     self.delivered += reply.ok and reply.body["metadata"]["labels"].get(OWN_LABEL) == stamp
                     self.stripped += reply.ok and bool(reply.warnings)
+                    self.refused += not reply.ok and "failed calling webhook" in reply.message
                     self._progress.notify()

@@ -34,6 +34,7 @@ class RaceResult:
     patches: int
     delivered: int
     stripped: int
+    refused: int
 
     @property
     def lost(self) -> int:
@@ -59,6 +60,7 @@ def set_label(cluster: Cluster, value: str) -> None:
 
 
 def race(cluster: Cluster, on_round: Callable[[Round], None]) -> RaceResult:
+    """A write of the portal's that fails ends the race with an error."""
     operator = Operator(cluster.client(OPERATOR))
     rounds = []
     with operator.running():
@@ -69,11 +71,11 @@ def race(cluster: Cluster, on_round: Callable[[Round], None]) -> RaceResult:
             metadata = cluster.client(PORTAL).get(f"{NAMESPACES}/{CONTESTED}").check()["metadata"]
             rounds.append(Round(value, metadata["labels"].get(LABEL), _credited(metadata)))
             on_round(rounds[-1])
-    return RaceResult(rounds, operator.patches, operator.delivered, operator.stripped)
+    return RaceResult(rounds, operator.patches, operator.delivered, operator.stripped, operator.refused)
 
 
-def faults(unprotected: RaceResult, protected: RaceResult) -> list[str]:
-    """Why the two runs do not show the race and its cure."""
+def faults(unprotected: RaceResult, protected: RaceResult, outage: RaceResult) -> list[str]:
+    """Returns the reasons why the three runs do not show the race and its cure."""
     found = []
     if not unprotected.lost:
         found.append("The unprotected run lost no update, so it did not show the race.")
@@ -81,6 +83,12 @@ def faults(unprotected: RaceResult, protected: RaceResult) -> list[str]:
         found.append(f"The protected run lost {protected.lost} of the portal's updates.")
     if missing := protected.patches - protected.delivered:
         found.append(f"The protected run lost {missing} of the operator's own labels.")
+    if outage.lost:
+        found.append(f"The run with the webhook killed lost {outage.lost} of the portal's updates.")
+    if not outage.refused:
+        found.append("The run with the webhook killed refused no write, so it did not show the race.")
+    if missing := outage.patches - outage.delivered - outage.refused:
+        found.append(f"The run with the webhook killed lost {missing} of the operator's own labels unnoticed.")
     return found
 
 

@@ -30,16 +30,24 @@ def run(keep: bool, with_audit_log: Callable[[Path], None] | None = None) -> lis
             keeper = stack.enter_context(serving(cluster, POLICY))
         with screen.rounds("Protected, by this policy", POLICY) as mark:
             protected = race.race(cluster, mark)
+        audit = keeper.audit(at_least=protected.stripped)
 
-        screen.compare(unprotected, protected, keeper.audit(at_least=protected.stripped))
+        keeper.process.kill()
+        with screen.rounds("Protected, with the webhook killed") as mark:
+            outage = race.race(cluster, mark)
+        screen.explain_outage(outage)
+
+        screen.compare(unprotected, protected, outage, audit)
         if with_audit_log:
             screen.console.print()
             with_audit_log(keeper.audit_log)
         if keep:
             with suppress(KeyboardInterrupt):
+                with screen.waiting("Starting Fieldkeeper again"):
+                    keeper.start()
                 screen.invite(
                     cluster.kubeconfig("admin", race.OPERATOR, race.PORTAL), tool("kubectl"), keeper.audit_log
                 )
                 status = cluster.api_server.wait()
                 raise SandboxError(f"kube-apiserver exited with status {status}")
-    return race.faults(unprotected, protected)
+    return race.faults(unprotected, protected, outage)

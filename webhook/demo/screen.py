@@ -22,7 +22,9 @@ from webhook.demo.race import CONTESTED, LABEL, OPERATOR, PORTAL, ROUNDS, TENANT
 class Screen:
     def __init__(self) -> None:
         self.console = Console(markup=False, highlight=False)
-        self.kept, self.lost = ("·", "✗") if self.console.encoding.startswith("utf") else (".", "x")
+        has_unicode = self.console.encoding.startswith("utf")
+        self.kept = "·" if has_unicode else "."
+        self.lost = "✗" if has_unicode else "x"
 
     def waiting(self, what: str) -> Any:
         return self.console.status(what, spinner="line")
@@ -45,7 +47,8 @@ class Screen:
         if policy:
             spec = yaml.safe_dump(policy["spec"], default_flow_style=None, sort_keys=False).rstrip()
             self.console.print(Padding.indent(Text(spec, style="dim"), 2))
-        row, losses = Text("  "), []
+        row = Text("  ")
+        losses: list[Round] = []
 
         def mark(played: Round) -> None:
             row.append(*((self.lost, "bold red") if played.lost else (self.kept, "green")))
@@ -59,18 +62,26 @@ class Screen:
             self.console.print(f"  First loss: the portal wrote {first.wrote} and read back {first.read}.")
             self.console.print(f"  managedFields then credited the label to: {', '.join(first.credited) or 'nobody'}")
 
-    def compare(self, unprotected: RaceResult, protected: RaceResult, audit: list[dict[str, Any]]) -> None:
-        runs = unprotected, protected
+    def explain_outage(self, outage: RaceResult) -> None:
+        self.console.print(f"  The portal went on writing: all {len(outage.rounds)} of its updates were accepted.")
+        self.console.print(f"  The API server itself refused {outage.refused} stale patches, by the object's record.")
+
+    def compare(
+        self, unprotected: RaceResult, protected: RaceResult, outage: RaceResult, audit: list[dict[str, Any]]
+    ) -> None:
+        runs = unprotected, protected, outage
         table = Table(box=box.ROUNDED)
         table.add_column()
         table.add_column("Unprotected", justify="right")
         table.add_column("Protected", justify="right")
+        table.add_column("Webhook killed", justify="right")
         table.add_row(
             "Portal updates lost",
             *(Text(f"{run.lost} of {len(run.rounds)}", "bold red" if run.lost else "bold green") for run in runs),
         )
-        table.add_row("Operator's own labels delivered", *(f"{run.delivered:,} of {run.patches:,}" for run in runs))
+        table.add_row("Operator's labels delivered", *(f"{run.delivered:,} of {run.patches:,}" for run in runs))
         table.add_row("Writes stripped", *(str(run.stripped) for run in runs))
+        table.add_row("Writes refused", *(str(run.refused) for run in runs))
         self.console.print("", table, sep="\n")
         for line in audit[:1]:
             self.console.print("\nOne audit line", style="bold")
