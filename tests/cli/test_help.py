@@ -11,6 +11,7 @@ import webhook.cli
 from webhook.cli.main import COMMANDS, main
 
 HEAVY = {"cryptography", "flask", "gevent", "gunicorn", "kubernetes", "rattler", "rich", "ruamel", "urllib3", "yaml"}
+SENTENCE = re.compile(r"[A-Z]\S*( \S+){2,}?[.:]")
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy():
@@ -42,3 +43,13 @@ def test_the_table_of_commands_lacks_none():
     modules = [file.stem for file in files if "\ndef command(" in file.read_text()]
 
     assert sorted(module.replace("_", "-") for module in modules) == list(COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_explains_every_flag_in_a_sentence(name):
+    command = main.get_command(click.Context(main), name)
+    options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
+
+    unexplained = [each.opts[-1] for each in options if not SENTENCE.match(each.help or "")]
+
+    assert unexplained == []

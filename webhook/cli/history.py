@@ -24,17 +24,42 @@ HistoryReader = Callable[[], AbstractContextManager[History]]
 _OPTIONS = [
     click.argument("files", metavar="[FILE]...", nargs=-1),
     click.option("--cluster", is_flag=True, help="Read the cluster's reports, and the log of every replica."),
-    click.option("--since", metavar="WHEN", help="A time, or a duration before now: 2030-01-31T18:00:00Z, 90m, 7d."),
-    click.option("--until", metavar="WHEN", help="Likewise."),
-    click.option("--user", "users", metavar="GLOB", multiple=True, help="An offender: a user, or NAMESPACE/NAME."),
-    click.option("--object", "objects", metavar="GLOB", multiple=True, help="NAME, NAMESPACE/NAME or TYPE/NAME."),
+    click.option(
+        "--since", metavar="WHEN", help="Only writes after a time, or a duration ago: 2030-01-31T18:00:00Z, 7d."
+    ),
+    click.option("--until", metavar="WHEN", help="Only writes before a time, or a duration ago."),
+    click.option(
+        "--user",
+        "users",
+        metavar="GLOB",
+        multiple=True,
+        help="Only writes by this user, or by this service account as NAMESPACE/NAME.",
+    ),
+    click.option(
+        "--object",
+        "objects",
+        metavar="GLOB",
+        multiple=True,
+        help="Only writes to this object: NAME, NAMESPACE/NAME or TYPE/NAME.",
+    ),
     click.option(
         "-n", "--namespace", "namespaces", metavar="GLOB", multiple=True, help="Only writes in this namespace."
     ),
     click.option("-A", "--all-namespaces", is_flag=True, help="Writes in every namespace, which is the default."),
-    click.option("--decision", "decisions", metavar="NAME", multiple=True, help="Such as stripped, or warned,late."),
+    click.option(
+        "--decision",
+        "decisions",
+        metavar="NAME",
+        multiple=True,
+        help="Only writes with this decision, such as stripped, or warned,late.",
+    ),
     click.option("--dry-runs", "--include-dry-runs", is_flag=True, help="Count dry runs too."),
-    click.option("--retry-window", metavar="DURATION", default="100ms", help="How soon a write is judged again."),
+    click.option(
+        "--retry-window",
+        metavar="DURATION",
+        default="100ms",
+        help="Count like lines this close in time as one write that the API server retried.",
+    ),
     click.option("--fieldkeeper-namespace", "home", metavar="NAME", help="Where the pods are. Default: anywhere."),
 ]
 _FILTERS = "since", "until", "users", "objects", "namespaces", "all_namespaces", "decisions", "dry_runs"

@@ -18,10 +18,16 @@ from webhook.inputs.times import parse_time
 
 @click.command("review")
 @click.argument("files", metavar="REVIEW | OLD NEW | --create NEW", nargs=-1, required=True)
-@click.option("--policy", "paths", metavar="PATH", multiple=True, help="Files or folders. Default: the cluster's.")
+@click.option(
+    "--policy",
+    "paths",
+    metavar="PATH",
+    multiple=True,
+    help="Read the policies from this file or folder, not from the cluster.",
+)
 @click.option("--as", "user", metavar="USER", help="Who writes NEW: a user, or a service account as NAMESPACE/NAME.")
 @click.option("--as-group", "groups", metavar="GROUP", multiple=True, help="A group of that user.")
-@click.option("--field-manager", metavar="NAME", help="The name sent with the write.")
+@click.option("--field-manager", metavar="NAME", help="The field manager that the write names.")
 @click.option("--create", is_flag=True, help="Judge the creation of NEW, with no OLD.")
 @click.option("--apply", is_flag=True, help="Take NEW as a forced server-side apply, not as the whole new object.")
 @click.option("--status", is_flag=True, help="Write NEW to /status.")
@@ -29,8 +35,15 @@ from webhook.inputs.times import parse_time
 @click.option("--resource", metavar="PLURAL.GROUP", help="A custom resource's name, if its kind does not show it.")
 @click.option("--validate", is_flag=True, help="Judge REVIEW as /validate does, not as /mutate.")
 @click.option("--at", metavar="TIME", help="The time of the write, for removalGrace and `until`.")
-@click.option("--namespace-labels", metavar="KEY=VALUE", multiple=True, help="For a namespaceSelector.")
-@click.option("--control-plane", metavar="USER", multiple=True, help="As for `serve`.")
+@click.option(
+    "--namespace-labels",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="The labels of the object's namespace, for a namespaceSelector.",
+)
+@click.option(
+    "--control-plane", metavar="USER", multiple=True, help="Count this user as control plane, as `serve` does."
+)
 @kube_options(namespace=False, many=False, impersonate=False)
 @output_option
 def command(

@@ -46,12 +46,22 @@ def _service(_context: click.Context, _option: click.Parameter, text: str | None
 
 @click.command("serve")
 @click.option("--policy", "paths", metavar="PATH", multiple=True, help="A file or folder of policies. Repeatable.")
-@click.option("--bind", metavar="HOST:PORT", default=":8443", show_default=True, help="Where reviews come, over TLS.")
-@click.option("--ops-bind", metavar="HOST:PORT", default=":8080", show_default=True, help="For probes and metrics.")
+@click.option(
+    "--bind", metavar="HOST:PORT", default=":8443", show_default=True, help="The address that takes reviews, over TLS."
+)
+@click.option(
+    "--ops-bind", metavar="HOST:PORT", default=":8080", show_default=True, help="The address for probes and metrics."
+)
 @click.option("--tls-cert", type=_FILE, help="The certificate, in PEM. It is read again when it changes.")
-@click.option("--tls-key", type=_FILE, help="Its key.")
+@click.option("--tls-key", type=_FILE, help="The certificate's private key, in PEM.")
 @click.option("--client-ca", type=_FILE, help="Take reviews only from clients with a certificate from this CA.")
-@click.option("--client-name", "client_names", metavar="NAME", multiple=True, help="And with this name. Repeatable.")
+@click.option(
+    "--client-name",
+    "client_names",
+    metavar="NAME",
+    multiple=True,
+    help="With --client-ca, the client's certificate must have this name. Repeatable.",
+)
 @click.option("--audit-log", metavar="FILE", default="-", help="Where audit lines go.  [default: standard output]")
 @click.option(
     "--audit-values",
@@ -66,25 +76,43 @@ def _service(_context: click.Context, _option: click.Parameter, text: str | None
     multiple=True,
     help="Count this user, or service account NAMESPACE/NAME, as control plane. A glob. Repeatable.",
 )
-@click.option("--namespace", metavar="NAME", default="", help="Fieldkeeper's own, whose objects are never judged.")
 @click.option(
-    "--watch", is_flag=True, help="Add the cluster's policies, and register the webhook. Those below go with it."
+    "--namespace", metavar="NAME", default="", help="Fieldkeeper's own namespace, whose objects are never judged."
 )
-@click.option("--kubeconfig", metavar="FILE", help="As for kubectl. In a pod, its service account is used.")
+@click.option(
+    "--watch", is_flag=True, help="Add the cluster's policies, and register the webhook. The options below go with it."
+)
+@click.option("--kubeconfig", metavar="FILE", help="The kubeconfig to use. In a pod, its service account is used.")
 @click.option("--context", metavar="NAME", help="The kubeconfig's context to use.")
-@click.option("--name", default="fieldkeeper", show_default=True, help="Of the webhook configurations and Lease.")
-@click.option("--service", metavar="NAME[:PORT]", callback=_service, help="To register.  [default: --name's]")
-@click.option("--url", default="", callback=webhook_url, help="To register in place of a Service.")
-@click.option("--ca-file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="--tls-cert's CA.")
+@click.option(
+    "--name", default="fieldkeeper", show_default=True, help="The name of the webhook configurations and the Lease."
+)
+@click.option(
+    "--service",
+    metavar="NAME[:PORT]",
+    callback=_service,
+    help="The Service to register.  [default: the value of --name]",
+)
+@click.option("--url", default="", callback=webhook_url, help="The URL to register in place of a Service.")
+@click.option(
+    "--ca-file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The CA of --tls-cert, to register."
+)
 @click.option("--tls-secret", metavar="NAME", default="", help="Take the certificate and CA from this Secret.")
 @click.option("--issue-certificates", is_flag=True, help="Fill that Secret, and renew what it holds.")
-@click.option("--certificate-lifetime", default="2160h", help="Of an issued certificate.", **_duration(least=15))
-@click.option("--ca-lifetime", default="17520h", help="Of an issued CA.", **_duration(least=30))
-@click.option("--probe-interval", default="30s", help="Between proofs of being reached.", **_duration(least=1))
+@click.option(
+    "--certificate-lifetime", default="2160h", help="How long an issued certificate is valid.", **_duration(least=15)
+)
+@click.option("--ca-lifetime", default="17520h", help="How long an issued CA is valid.", **_duration(least=30))
+@click.option(
+    "--probe-interval",
+    default="30s",
+    help="How often a pod proves that the API server reaches it.",
+    **_duration(least=1),
+)
 @click.option("--events/--no-events", default=True, help="Put Events on objects whose writes are stopped.")
 @click.option("--reports/--no-reports", default=True, help="Keep a history in OwnershipReport resources.")
-@click.option("--report-interval", default="15s", help="Between updates of a report.", **_duration(least=1))
-@click.option("--report-max-age", default="720h", help="Of what a report holds.", **_duration(least=60))
+@click.option("--report-interval", default="15s", help="How often a report is updated.", **_duration(least=1))
+@click.option("--report-max-age", default="720h", help="How long a report keeps a row.", **_duration(least=60))
 @click.option(
     "--policy-config-map",
     metavar="NAME",

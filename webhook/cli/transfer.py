@@ -16,7 +16,7 @@ def transfer_options(command: Command) -> Command:
     """Adds the shared arguments and options. The command gets -o as `output`, and the rest as `request`."""
 
     @click.argument("words", metavar="(TYPE/NAME | TYPE [NAME]) PATH...", nargs=-1, required=True)
-    @click.option("--all", "every", is_flag=True, help="On every object of the type in the namespace.")
+    @click.option("--all", "every", is_flag=True, help="Act on every object of the type in the namespace.")
     @click.option("--owned-by", metavar="GLOB", multiple=True, help="Only what this user, account or manager holds.")
     @policy_option
     @dry_run_option
