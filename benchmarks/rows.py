@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import breakdown, calls, concurrency, cpu, documents, latency, memory, outage, workloads
+from benchmarks import breakdown, calls, concurrency, cpu, documents, latency, memory, outage, plan, workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Result
 
@@ -39,4 +39,5 @@ ROWS: dict[str, Callable[[Bench, str], list[Result]]] = {
     "managers": partial(cpu.ten_times, sized=workloads.many_managers, what="managers", size=15, batch=3),
     "memory": memory.pod_memory,
     "writers": concurrency.concurrent_writers,
+    "plan": plan.large_rollout,
 }

@@ -41,7 +41,7 @@ class Part:
     violations: Counter[Party] = field(default_factory=Counter)
     """Its overwrites outside any contest, by whose field it was. In a contest it may only take its own value back."""
     telling: int = 0
-    """Those violations, less its first on each object if it set several fields at once: it may be setting up its own."""
+    """The violations, less a first one on an object that sets several fields: it may be setting up its own there."""
     confirmed: int = 0
     """How many violations were against a confirmed or declared owner."""
     declared: int = 0
@@ -101,7 +101,7 @@ class Evidence:
         fight = self.fights[key]
         step = self.copies.add(event)
         counted = recently_used(self._counted, (event.field, event.object_id), set, MAX_OBJECTS)
-        writer = self._side(event.writer)
+        writer = self.side_of(event.writer)
         fight.add(event, writer, on_a_new_object=_is_first(counted, fight), returns=step is Step.BACK)
         self.managers.setdefault(writer, set()).add(event.writer.manager)
         pooled = self.fields.get(event.field) or self.fields.setdefault(event.field, FieldEvidence())
@@ -115,8 +115,8 @@ class Evidence:
         """Says which fight the event belongs to, if any."""
         if not event.is_overwrite:
             return None
-        writer = self._side(event.writer)
-        owners = [self._side(party_of(owner)) for owner in event.owners]
+        writer = self.side_of(event.writer)
+        owners = [self.side_of(party_of(owner)) for owner in event.owners]
         if event.is_declared:
             return FightKey(event.field, (writer, *sorted(set(owners) - {writer})), is_declared=True)
         # A person's hot fix leaves the field with the program that owns it, so that program is the other side.
@@ -125,9 +125,9 @@ class Evidence:
 
     def _held_the_claim(self, event: Event) -> bool:
         name = event.writer.manager
-        return event.claimed_by == (name,) and self._side(Party("", name)) == event.writer.identity
+        return event.claimed_by == (name,) and self.side_of(Party("", name)) == event.writer.identity
 
-    def _side(self, party: Party) -> Party:
+    def side_of(self, party: Party) -> Party:
         """A manager name stands for a user if it is no library's default, and just one user was seen behind it."""
         users = self.users_behind.get(party.manager, ())
         if not party.user and len(users) == 1 and party.manager not in SHARED:

@@ -62,5 +62,5 @@ def test_the_written_policy_stops_both_offenders_and_nobody_else(private_cluster
     }
     assert [each["summary"] for each in checked["findings"] if each["level"] != "note"] == []
     assert (again.splitlines()[0], written.read_text()) == ("Nothing to add: each offender is already stopped.", text)
-    assert [each["spec"]["action"] for each in policies] == ["Audit", "Strip", "Strip"]
+    assert [each["spec"].get("action", "Audit") for each in policies] == ["Audit", "Strip", "Strip"]
     assert [each["spec"]["restrict"] for each in suggested[:2]] == [each["spec"]["restrict"] for each in policies[1:]]

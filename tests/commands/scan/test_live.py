@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from tests.support import command
 from tests.support.manifests import (
     OPERATOR,
     PORTAL,
@@ -36,9 +37,9 @@ def watching(cluster):
 
     @contextmanager
     def watch(*arguments, until, on=cluster):
-        command = [sys.executable, "-m", "webhook", "scan", *map(str, arguments), "--watch=2m"]
-        command.append(f"--kubeconfig={on.kubeconfig()}")
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        words = [sys.executable, "-m", "webhook", "scan", *map(str, arguments), "--watch=2m"]
+        words.append(f"--kubeconfig={on.kubeconfig()}")
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stderr.readline().startswith("Watching")
                 yield process
@@ -275,3 +276,32 @@ def test_a_preview_follows_a_namespace_selector_and_names_what_it_cannot_match(c
     assert [(row["objects"], row["example"]) for row in json.loads(result.stdout)["fields"]] == [(1, f"{name}-2/app")]
     assert "does not serve absent.example.com" in result.stderr
     assert "policy q matches none" in result.stderr
+
+
+def test_saved_objects_give_the_same_rows_as_the_cluster(cluster, data, saved, tenants, name, tmp_path):
+    file = tmp_path / "saved.yaml"
+    file.write_text(cluster.kubectl("get", "ns", "-l", f"of={name}", "--show-managed-fields", "-o", "yaml").stdout)
+    previewed = saved(policy("p", rules=[{"labels": ["*"]}]))
+
+    for options in [], ["--policy", previewed]:
+        assert command.data("scan", "-f", file, *options) == data("scan", "ns", "-l", f"of={name}", *options)
+    assert "Undecided" in command.run("scan", "-f", file, "--suggest").stdout
+    assert "-f or --watch" in command.run("scan", "-f", file, "--watch=1s", code=2).stderr
+
+
+def test_two_names_of_one_tool_are_no_contest(cluster, data, run, saved, watching, name):
+    path = create_namespace(cluster, "admin", name)
+    client = cluster.client("gitops", "argocd-application-controller")
+    applied = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"a": "1"}}}
+    with watching("ns", name, "-o", "json", until="4 writes") as scan:
+        for value in "23":
+            client.patch(path, applied, "apply", fieldManager="argocd-controller", force="true").check()
+            client.patch(path, labelled(a=value)).check()
+    applied["metadata"]["labels"]["a"] = "3"
+    client.patch(path, applied, "apply", fieldManager="argocd-controller").check()
+
+    (row,) = data("scan", "ns", name, "--policy", saved(policy("p", rules=[{"labels": ["*"]}])))["fields"]
+
+    assert (len(row["managers"]), row["contested"]) == (2, False)
+    assert "Undecided" not in run("scan", "ns", name, "--suggest").stdout
+    assert json.loads(scan.printed)["fights"] == []

@@ -1,18 +1,22 @@
-"""Reads the files that `plan --write` was given as text, and saves what it makes of them."""
+"""Reads the files that `plan` was given, with their text, and saves what --write makes of them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 from yaml.reader import Reader
 
-from webhook.commands.plan.policy_text import PolicyFile, check_form
+from webhook.commands.plan.policy_text import PolicyFile
 from webhook.errors import UserError
 from webhook.inputs import chart
 from webhook.inputs.documents import POLICY_FILES, find_files, parse_documents, read_content
 from webhook.inputs.kustomize import Kustomizations
 from webhook.inputs.policies import Report, holds_policies
 from webhook.policy.catalog import PolicySet
+
+_NULL = re.compile("^null$", re.MULTILINE)
+"""`helm get values -o yaml` prints this for a release that sets none."""
 
 
 def read_policy_files(paths: Sequence[str]) -> tuple[list[PolicyFile], PolicySet]:
@@ -28,13 +32,16 @@ def read_policy_files(paths: Sequence[str]) -> tuple[list[PolicyFile], PolicySet
             continue
         content, source = read_content(path, POLICY_FILES)
         documents = parse_documents(content, source, POLICY_FILES)
+        text = _decoded(content)
+        if not documents and _may_be_values(path, text):
+            text = _NULL.sub("", text).rstrip("\n") + "\npolicies: []\n"
+            documents = parse_documents(text, source)
         report.add_file(documents, in_folder=path not in map(Path, paths))
         if any(holds_policies(document) or chart.values_in(document) for document in documents):
-            files.append(PolicyFile(source, _decoded(content)))
+            files.append(PolicyFile(source, text))
     given = report.policy_set()
     if not given:
         raise UserError(f"no policy in {', '.join(paths)}; give policies, or the chart's values")
-    check_form(files)
     return files, given
 
 
@@ -58,6 +65,11 @@ def save(path: str, text: str) -> None:
             file.write(text)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _may_be_values(path: Path, text: str) -> bool:
+    """Says whether a file with no document stands for the chart's defaults."""
+    return "values" in path.name.lower() or bool(_NULL.search(text))
 
 
 def _decoded(content: bytes) -> str:

@@ -105,8 +105,9 @@ def _with_values(file: PolicyFile, values: Field, fences: Sequence[Fence]) -> st
     else:
         start = key.start_mark.line
         end = node.end_mark.line + 1
+        comment = lines[node.end_mark.line][node.end_mark.column :]
         given = as_yaml(values["policies"].value) if values["policies"].value else ""
-        added = _indented("policies:\n" + _indented(items + given, 2), column)
+        added = _indented(f"policies:{comment}" + _indented(items + given, 2), column)
     return "".join([*lines[:start], added, *lines[end:]])
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from webhook.commands.common.fences import Fence, is_a_fence
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.past import PastSources
-from webhook.commands.common.policies import given_policies
 from webhook.commands.plan.accounts import Accounts, account_findings
 from webhook.commands.plan.fences import fences_for
 from webhook.commands.plan.fights import fight_findings, open_fights
@@ -16,7 +15,7 @@ from webhook.commands.plan.fixes import CommandLines
 from webhook.commands.plan.guesses import guess_findings
 from webhook.commands.plan.model import Plan, Written
 from webhook.commands.plan.offenders import offender_findings
-from webhook.commands.plan.policy_text import are_values, with_fences
+from webhook.commands.plan.policy_text import are_values, check_form, with_fences
 from webhook.commands.plan.reading import Reading
 from webhook.commands.plan.rules import policy_findings, rule_findings
 from webhook.commands.plan.states import FieldStates
@@ -29,7 +28,7 @@ from webhook.text import counted
 
 def make_plan(kube: Kube, paths: Sequence[str], sources: PastSources, watch: float) -> Plan:
     """Says whether the policies are safe to enforce as they are."""
-    given = given_policies(paths)
+    _, given = read_policy_files(paths)
     plan = Plan()
     plan.policies = _as_enforced(given, plan.basis)
     reading = _read_past(Reading(kube, given, plan.policies, plan), sources, watch)
@@ -43,6 +42,7 @@ def write_plan(kube: Kube, paths: Sequence[str], sources: PastSources, watch: fl
     """Saves the policies with the fences. Whatever is in Audit stays there, so it cannot hold the fences up."""
     check_target(target)
     files, given = read_policy_files(paths)
+    check_form(files)
     plan = Plan(list(given))
     reading = _read_past(Reading(kube, given, plan.policies, plan, writes_fences=True), sources, watch)
     enforcing = [policy for policy in given if policy.action >= Action.STRIP]

@@ -151,7 +151,11 @@ def _next_step(plan: Plan) -> str:
     if not plan.written.fences or not plan.is_ready:
         return ""
     path = shlex.quote(plan.written.path)
-    how = f"give {path} to `helm upgrade` with -f" if plan.written.is_values else f"`kubectl apply -f {path}`"
+    how = (
+        f"`helm upgrade` with `--reset-values --values {path}`"
+        if plan.written.is_values
+        else f"`kubectl apply -f {path}`"
+    )
     return f"Next: {how}. Then `fieldkeeper repair {path}` puts back what was lost."
 
 

@@ -31,7 +31,7 @@ def stopped_findings(states: FieldStates) -> Iterator[Finding]:
         for attempt, writes in _writers(states, state).items():
             party = attempt.party
             if decisions := stopping(states, state, attempt):
-                stops.setdefault(Party(party.user) if party.user else party, []).append(Stop(state, writes, decisions))
+                stops.setdefault(states.judgement.evidence.side_of(party), []).append(Stop(state, writes, decisions))
     ordered = sorted(stops.items(), key=lambda item: (-sum(stop.writes for stop in item[1]), not item[0].user, item[0]))
     return (_stopped(states, party, its_stops) for party, its_stops in ordered)
 

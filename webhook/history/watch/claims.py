@@ -10,6 +10,7 @@ from webhook.fields.changes import ManagerId
 from webhook.fields.fieldsv1 import members
 from webhook.fields.paths import ANNOTATIONS, LABELS, Path, content, respelt
 from webhook.ownership.entries import NOBODY, RECORD_KEY, ManagedFields
+from webhook.ownership.managers import is_same_program
 from webhook.policy.model import SECRETS, Resource
 
 UNKNOWN = "(unknown)"
@@ -42,7 +43,7 @@ def moved_claims(
         if not (was and now) and any((path[:n] in before) != (path[:n] in after) for n in _item_ends(path)):
             continue
         for loser, winner in _moves(path, was, now, remover, gone):
-            if loser != winner and loser not in NOBODY and winner not in NOBODY:
+            if not is_same_program(loser, winner) and loser not in NOBODY and winner not in NOBODY:
                 yield path, loser, winner
 
 
