@@ -3,6 +3,8 @@ defaultPolicy:
   enabled: true
   name: namespace-labels
   action: Audit
+  # Under Strip or Deny, `failurePolicy` says what happens while no pod answers. The default, Protect, refuses only
+  # the writes that a pod would surely stop. Ignore refuses none, and Fail refuses all that need a pod.
   match:
     resources: [namespaces]
   rules:
@@ -43,7 +45,7 @@ certificates:
   # For own-secret: a Secret in the release's namespace, with tls.crt, tls.key and ca.crt.
   secretName: ""
 
-# Accept reviews only from a client with a certificate. The API server must be set up to present one.
+# Answer only a client with a certificate. The API server must be set up to present one.
 clientCertificate:
   # The PEM of the CA that signed it. Empty turns the check off.
   ca: ""
@@ -113,7 +115,7 @@ podDisruptionBudget:
   maxUnavailable: 1
 
 crd:
-  # False, if something else installs and upgrades the two CustomResourceDefinitions.
+  # False, if something else installs and upgrades the CustomResourceDefinitions.
   install: true
 
 networkPolicy:

@@ -61,6 +61,10 @@ CASES = {
         {'fieldkeeper_cluster_errors_total{task="events"}': rising(1)},
         {'fieldkeeper_cluster_errors_total{task="events"}': "0+0x115 60+0x5"},
     ),
+    "FieldkeeperUnverifiedReviews": (
+        {"fieldkeeper_unverified_reviews_total": rising(1)},
+        {"fieldkeeper_unverified_reviews_total": "0+0x115 60+0x5"},
+    ),
     "FieldkeeperSlow": (
         {LATENCY.format(0.5): rising(950), LATENCY.format(1): rising(1000), LATENCY.format("+Inf"): rising(1000)},
         {LATENCY.format(0.5): rising(995), LATENCY.format(1): rising(1000), LATENCY.format("+Inf"): rising(1000)},

@@ -2,20 +2,21 @@
 
 import http.client
 import json
-import os
 import re
-import signal
 import ssl
 from contextlib import closing
 
 import pytest
 
+from tests.support.processes import descendants
 from tests.support.releases import last_release, run_as
 from tests.support.reviews import encoded, theft
 from tests.support.traffic import assert_protected
 from tests.support.writers import RULES, guard, is_protected, is_reached, new_namespace, set_label
-from tools.harness.release import CHART, MUTATING, NAME
+from tools.harness.release import CHART, MUTATING, NAME, NAMESPACE
 from tools.harness.traffic import Traffic
+from webhook.cluster.journal import read_journal
+from webhook.kube.connection import connect
 from webhook.sandbox import settle, wait_for
 
 UNVERIFIED = "fieldkeeper_unverified_reviews_total"
@@ -80,19 +81,21 @@ def test_on_each_replica_a_forged_review_leaves_no_line_report_or_event(running)
 def test_a_path_that_was_quoted_in_an_outage_is_never_believed_again(release, name):
     cluster = release.cluster
     operator = cluster.client("operator")
-    release.install(defaultPolicy={"action": "Strip", "failurePolicy": "Fail", "rules": RULES})
+    release.install(defaultPolicy={"action": "Strip", "failurePolicy": "Fail", "rules": RULES}, probeInterval="1h")
     [first] = release.start(1)
     path = new_namespace(cluster, name)
 
-    group = os.getpgid(first.process.pid)  # the sandbox gives each program a process group of its own
-    os.killpg(group, signal.SIGSTOP)
+    [worker] = descendants(first.process.pid)
+    worker.suspend()
     try:
         while_frozen = quoted_path(set_label(operator, path, "stale"))
     finally:
-        os.killpg(group, signal.SIGCONT)
+        worker.resume()
     wait_for("a new secret", lambda: not is_believed(first, while_frozen))
     wait_for("the pod", first.at_work)
     assert_logs_a_real_write(release, f"{name}-thawed")
+    client = connect(str(cluster.kubeconfig()))
+    wait_for("the note", lambda: [each.cause for each in read_journal(client, NAMESPACE, NAME).outages] == ["late"])
 
     release.kill_all()
     while_dead = quoted_path(set_label(operator, path, "stale"))

@@ -37,7 +37,9 @@ def test_a_starting_replica_never_believes_the_secret_that_it_finds():
     gate = Gate()
     gate.see(live(FIRST))
     assert (gate.believes(FIRST.current), gate.spent_secret) == (False, FIRST.current)
+    assert not gate.believes_the_api_server
     gate.see(live(SECOND))
+    assert gate.believes_the_api_server
     assert (gate.believes(FIRST.current), gate.believes(SECOND.current), gate.spent_secret) == (False, True, "")
 
 
@@ -74,6 +76,11 @@ def test_a_late_answer_spends_the_secret_which_then_gets_no_grace(gate, clock):
     assert gate.spent_secret == SECOND.current
     gate.see(live(THIRD))
     assert (gate.believes(SECOND.current), gate.spent_secret) == (False, "")
+
+
+def test_a_stall_spends_even_a_new_secret(gate):
+    gate.note_stall()
+    assert gate.spent_secret == SECOND.current
 
 
 def test_only_a_secret_that_can_be_quoted_is_spent_by_age_or_by_an_outage(gate, clock):

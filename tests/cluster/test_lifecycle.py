@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 
 import pytest
+import yaml
 
 from tests.support.writers import RULES, Race, guard, is_protected, new_namespace, set_label
 from tools.harness.release import CHART, CONFIGURATIONS, HELM_4, NAME, NAMESPACE, POLICIES, ROOT, SECRETS, Release
@@ -35,13 +36,30 @@ def release(request, release, new_cluster):
             print(pod.process.output()[-3000:])
 
 
+def upgrade_as_the_notes_say(release, edit):
+    """Runs the two Helm commands of the chart's notes, with `edit` in the place of `plan`. Returns the new notes."""
+    notes = release.helm("get", "notes", NAME).stdout
+    get = re.search(r"helm (get values .*) >", notes)[1]
+    values = release.cluster.folder / "enforcing.yaml"
+    values.write_text(yaml.safe_dump(edit(yaml.safe_load(release.helm(*get.split()).stdout))))
+    words = re.search(r"helm (upgrade .*) --wait", notes)[1].split()  # the sandbox has no controller to wait for
+    return release.helm(*({"CHART": CHART, values.name: values}.get(word, word) for word in words)).stdout
+
+
 def turn_on_strip(release):
-    """With the values and the flags of docs/rollout.md. Returns the chart's notes."""
-    values = release.cluster.folder / "my-values.yaml"
-    values.write_text(re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / "rollout.md").read_text(), re.DOTALL)[1])
-    upgrade = ("upgrade", NAME, CHART, "--reset-then-reuse-values")
-    release.helm(*upgrade, "--values", values)
-    return release.helm(*upgrade, "--set=defaultPolicy.action=Strip,defaultPolicy.failurePolicy=Fail").stdout
+    return upgrade_as_the_notes_say(release, lambda values: values | {"defaultPolicy": ENFORCING})
+
+
+def test_the_upgrade_in_the_notes_keeps_no_setting_that_was_deleted_from_the_file(release):
+    def policies():
+        return release.admin.get(f"/api/v1/namespaces/{NAMESPACE}/configmaps/{NAME}-policies").check()["data"]
+
+    release.install(defaultPolicy={"exempt": [{"user": "migration"}]}, controlPlane=["ops/*"])
+    upgrade_as_the_notes_say(release, lambda values: values | {"defaultPolicy": {}})
+    assert "migration" not in str(policies())
+    assert "ops/*" in str(policies())
+    upgrade_as_the_notes_say(release, lambda _: {})
+    assert "ops/*" not in str(policies())
 
 
 def throw_the_off_switch(cluster, notes):

@@ -26,7 +26,7 @@ def rejecting_nodes(release):
         },
         "validatingadmissionpolicybindings": {"policyName": "warden", "validationActions": ["Deny"]},
     }
-    edit = [{"op": "add", "path": "/webhooks/0/rules/0/resources/-", "value": "nodes"}]
+    edit = [{"op": "add", "path": "/webhooks/0/rules/0/resources/-", "value": "nodes/proxy"}]
     try:
         for collection, spec in specs.items():
             admin.create(f"{ADMISSION}/{collection}", {"metadata": {"name": "warden"}, "spec": spec}).check()
@@ -67,3 +67,12 @@ def test_a_rule_is_registered_once_the_cluster_takes_it(running):
         running.condition("wide", "RuleRejected")
     wait_for("the next attempt", lambda: "nodes" in running.covered(), 2 * RETRY_SECONDS)
     running.condition("wide")
+
+
+def test_a_registered_rule_that_the_cluster_now_rejects_does_not_keep_a_new_pod_from_working(running):
+    running.apply(guard("wide", ["nodes", "secrets"]))
+    running.condition("wide")
+    with rejecting_nodes(running):
+        running.roll()
+        running.condition("wide", "RuleRejected")
+        assert running.covered() == {"secrets", "secrets/*"}

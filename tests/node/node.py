@@ -71,7 +71,9 @@ class Node:
         """Installs the chart if need be, and returns when Helm does."""
         self.restrict(namespace)
         values = json.dumps({"image": {"repository": "localhost/fieldkeeper"}} | values)
-        command = f"helm upgrade --install {NAME} {chart or self.chart} -n {namespace} --wait --values - 2>&1"
+        command = (
+            f"helm upgrade --install {NAME} {chart or self.chart} -n {namespace} --wait --reset-values --values - 2>&1"
+        )
         return self.sh(command, code, values)
 
     def helm_values(self):

@@ -10,8 +10,10 @@ from tests.node.node import NAME, container_of
 from tests.support.readme import first_policy, install_commands
 from tests.support.traffic import assert_protected
 from tests.support.writers import LABEL, RULES, Race, is_protected, new_namespace
+from tools.harness.release import MUTATING
 from tools.harness.traffic import Traffic
 from webhook import __version__
+from webhook.cluster.review_paths import read_path
 from webhook.sandbox import USERS, wait_for
 
 CLOSED = {"action": "Strip", "failurePolicy": "Fail"}
@@ -213,27 +215,86 @@ def test_an_uninstall_fails_no_write_and_leaves_room_for_an_install_elsewhere(no
     assert is_protected(node, new_namespace(node, name))
 
 
-def test_an_upgrade_from_the_last_release_and_its_rollback_fail_no_write_and_lose_no_value(node, name):
-    """No owner is declared, so each version must enforce the record that the other wrote."""
-    values = {"defaultPolicy": CLOSED}
+def registered_paths(node):
+    webhooks = node.admin.get(MUTATING).check()["webhooks"]
+    return [each["clientConfig"]["service"]["path"] for each in webhooks if not each["name"].startswith("probe.")]
+
+
+def has_secret_paths(node):
+    return all(read_path(path).secret for path in registered_paths(node))
+
+
+def upgrade_to_this_release(node, values):
+    node.helm_upgrade(values)
+    assert versions(node) == {__version__}
+    node.wait_until_reached()
+    wait_for("secret paths", lambda: has_secret_paths(node))
+
+
+def roll_back(node, released):
+    node.sh(f"helm rollback {NAME} -n {NAME} --wait")
+    assert versions(node) == released
+    node.wait_until_reached()
+
+
+def install_the_last_release(node, values):
     node.remove()
     node.helm_upgrade(values, node.released_chart)
     node.wait_until_reached()
     released = versions(node)
     assert released != {__version__}
+    return released
 
+
+def test_an_upgrade_from_the_last_release_and_its_rollback_fail_no_write_and_lose_no_value(node, name):
+    """Under `Fail` every call that fails is seen. No owner is declared, so each version enforces the other's record."""
+    values = {"defaultPolicy": CLOSED}
+    released = install_the_last_release(node, values)
     older = Traffic(node, f"{name}-older", namespaces=1, pause=0.05)
     newer = Traffic(node, f"{name}-newer", namespaces=1, pause=0.05)
     with older.running():
         with older.counting() as upgrade:
-            node.sh(f"helm upgrade {NAME} {node.chart} -n {NAME} --reset-then-reuse-values --wait")
-            assert versions(node) == {__version__}
+            upgrade_to_this_release(node, values)
         assert_protected(upgrade)
-        node.wait_until_reached()
 
         with newer.running(), older.counting() as rollback, newer.counting() as rollback_of_newer:
-            node.sh(f"helm rollback {NAME} -n {NAME} --wait")
-            assert versions(node) == released
-            node.wait_until_reached()
+            roll_back(node, released)
+    print(upgrade, rollback, rollback_of_newer)
     assert_protected(rollback)
     assert_protected(rollback_of_newer)
+
+
+def test_after_an_upgrade_the_new_default_loses_nothing_in_an_outage_and_a_rollback_still_works(node, name):
+    values = {"defaultPolicy": {"action": "Strip"}}
+    released = install_the_last_release(node, values)
+    traffic = Traffic(node, name, namespaces=1, pause=0.05)
+    with traffic.running():
+        with traffic.counting() as upgrade:
+            upgrade_to_this_release(node, values)
+        assert_protected(upgrade)
+
+        quoted = registered_paths(node)
+        with traffic.counting() as outage:
+            node.sh(f"kubectl -n {NAME} scale deployment/{NAME} --replicas=0")
+            wait_for("the pods to end", lambda: not node.pods(), 120)
+            traffic.wait(20)
+            node.sh(f"kubectl -n {NAME} scale deployment/{NAME} --replicas=2")
+            node.wait_until_reached()
+        assert (outage.lost, outage.locked_out) == (0, 0)
+        assert {failure.partition(":")[0] for failure in outage.failed} == {"operator"}
+        assert any(path in failure for path in quoted for failure in outage.failed)
+        wait_for("a new secret", lambda: not any(path in str(outage.failed) for path in registered_paths(node)))
+        assert_protected(traffic.count())
+        wait_for("status to tell of it", lambda: "outage" in node.sh("fieldkeeper status; :"))
+
+        with traffic.counting() as rollback:
+            roll_back(node, released)
+    print(upgrade, f"{outage.writes} writes around the outage, {len(outage.failed)} refused", rollback)
+    assert_protected(rollback)
+
+
+def test_an_upgrade_with_a_mistake_changes_nothing(node, enforcing):
+    before = {pod["metadata"]["uid"] for pod in node.pods()}
+    said = node.helm_upgrade({"defaultPolicy": {"rules": [{"paths": ["/sepc/finalizers"]}]}}, code=1)
+    assert "nothing was changed" in said
+    assert {pod["metadata"]["uid"] for pod in node.wait_for_pods()} == before

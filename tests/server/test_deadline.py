@@ -68,6 +68,12 @@ def test_a_review_past_its_deadline_is_not_judged(make_app, monkeypatch, action,
     assert app.metric(ERRORS, kind="late") == app.metric(ERRORS) == 1
 
 
+@pytest.mark.parametrize(("path", "allowed"), [("/mutate", True), ("/mutate/closed", False)])
+def test_by_default_a_late_review_is_refused_only_by_the_webhook_that_fails_closed(app, path, allowed):
+    assert app.post(theft(), f"{path}?timeout=0s")[1]["allowed"] is allowed
+    assert [(line["decision"], line["allowed"]) for line in app.audit()] == [("late", allowed)]
+
+
 def test_a_late_write_that_no_policy_matches_passes_with_no_line(make_app):
     app = make_app(failurePolicy="Fail")
     assert app.post(theft(resource="pods"), "/mutate?timeout=0s")[1]["allowed"]

@@ -1,5 +1,6 @@
 """Learns of outages, and passes each on to the journal and to the gate."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -14,6 +15,7 @@ from webhook.cluster.review_paths import ReviewPath
 from webhook.kube.client import KubeClient
 from webhook.kube.errors import ApiError, ClusterError, UnreachableError
 from webhook.kube.resources import LEASES
+from webhook.routing.webhooks import TIMEOUT_SECONDS
 
 
 class Availability:
@@ -28,6 +30,8 @@ class Availability:
         """When the API server last reached a pod, as far as this one knows. A new install has no such time."""
         self._cause = DOWN
         self._in_outage = False
+        self._is_reached = False
+        self._last_tick: float | None = None
 
     def look_back(self, client: KubeClient, namespace: str, name: str) -> None:
         """Finds out whether another pod answers, before this one does. If none does, the Lease says since when."""
@@ -40,6 +44,7 @@ class Availability:
         if isinstance(failure, UnreachableError):
             raise failure
         self.probed(failure)
+        self._is_reached = False  # whoever answered, it was not this pod
         self.has_looked_back = True
 
     def probed(self, failure: ClusterError | None) -> None:
@@ -51,6 +56,7 @@ class Availability:
             self._last_good = datetime.now(UTC)
             self._cause = UNREACHABLE
             self._journal.note_reached()
+        self._is_reached = failure is None
         self._gate.note_probe(call_failed)
         self._replace_spent_secret()
 
@@ -65,6 +71,16 @@ class Availability:
         self._journal.note_outage(LATE, datetime.now(UTC) - timedelta(seconds=waited))
         if path.fails_closed:
             self._gate.note_late_answer(path.secret)
+            self._replace_spent_secret()
+
+    def tick(self) -> None:
+        """Is called several times a second. A long gap shows that the pod stood still, and could not answer."""
+        now = time.monotonic()
+        gap = now - (self._last_tick or now)
+        self._last_tick = now
+        if gap >= TIMEOUT_SECONDS and self._is_reached:
+            self._journal.note_outage(LATE, datetime.now(UTC) - timedelta(seconds=gap))
+            self._gate.note_stall()
             self._replace_spent_secret()
 
     def _replace_spent_secret(self) -> None:

@@ -25,6 +25,7 @@ class Gate:
         self._believed_until: dict[str, float] = {}
         self._current = ""
         self._current_since = clock()
+        self._registered: set[str] = set()
         self._in_use: set[str] = set()
         self._can_be_quoted = False
         self._is_first_sight = True
@@ -35,6 +36,11 @@ class Gate:
     def believes(self, secret: str) -> bool:
         return self._believed_until.get(secret, 0) > self._clock() and secret not in self._disbelieved
 
+    @property
+    def believes_the_api_server(self) -> bool:
+        """While this is false, real writes are answered and not reported."""
+        return not self._registered & self._disbelieved
+
     def see(self, configurations: Sequence[Object]) -> None:
         """Takes the live configurations. A path with no secret is believed only for as long as one is registered."""
         now = self._clock()
@@ -43,7 +49,7 @@ class Gate:
         if current != self._current:
             self._current = current
             self._current_since = now
-        registered = registered_secrets(configurations)
+        registered = self._registered = registered_secrets(configurations)
         self._in_use = (registered | {current}) - {""}
         self._can_be_quoted = can_be_quoted(configurations)
         self._believed_until = {
@@ -67,6 +73,12 @@ class Gate:
     def note_late_answer(self, secret: str) -> None:
         """The secret is believed until it is replaced, so that an overloaded pod goes on logging real writes."""
         self._answered_late.add(secret)
+
+    def note_stall(self) -> None:
+        """A pod that stood still has not seen the calls that failed meanwhile, so it gives up every secret in use."""
+        if self._can_be_quoted:
+            self._answered_late |= self._in_use
+            self._current_since = min(self._current_since, self._clock() - REST_SECONDS)
 
     @property
     def spent_secret(self) -> str:

@@ -39,7 +39,7 @@ class Outage(Struct, frozen=True, order=True):
     """The last time at which all was known to be well."""
     end: Moment
     cause: str
-    """It is DOWN if no pod ran, UNREACHABLE if a probe failed, LATE for late answers, or PAUSED."""
+    """It is DOWN if no pod ran, UNREACHABLE if a probe failed, LATE if a pod was too slow, or PAUSED."""
 
 
 class Journal(Struct, rename="camel", omit_defaults=True):

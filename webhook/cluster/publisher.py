@@ -104,11 +104,13 @@ class Publisher:
     def _bring_up_to_date(self, policies: PolicySet) -> None:
         registration = self._registration
         held = self._lease.hold(owner=registration.seen(MUTATING))
-        # Any replica replaces a spent secret, because only that one may know of the failed call.
-        if spent := self._circumstances.spent_secret():
-            registration.replace_secret(spent)
-        if held and (spent or not registration.looks_right(policies, self._authority.bundle(registration.bundles))):
-            registration.write(self._policies.read_afresh, self._authority.bundle)
+        spent = self._circumstances.spent_secret()
+        if not held:
+            # This replica may be the only one that knows of a failed call.
+            if spent:
+                registration.ask_for_next_secret(spent)
+        elif spent or not registration.looks_right(policies, self._authority.bundle(registration.bundles)):
+            registration.write(self._policies.read_afresh, self._authority.bundle, spent)
 
     def _digest_of(self, policies: PolicySet) -> str:
         return digest_of(policy for policy in policies if policy.name not in self._circumstances.unlisted)

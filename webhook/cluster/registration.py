@@ -107,15 +107,14 @@ class Registration:
     def pass_trial(self) -> None:
         self._trial_valid_until = time.monotonic() + _TRIAL_VALID_SECONDS
 
-    def replace_secret(self, spent: str) -> None:
-        """Moves on to the next secret, unless another replica has. The paths follow with the next `write`."""
+    def ask_for_next_secret(self, spent: str) -> None:
+        """Changes only the annotation, unless another replica has. Whoever holds the Lease makes the paths follow."""
         live = self._read(MUTATING)
         secrets = PathSecrets.of(live)
         if secrets and secrets.current == spent:
             version = live["metadata"]["resourceVersion"]
             metadata = {"resourceVersion": version, "annotations": secrets.advanced().annotations()}
             self._client.patch(MUTATING, self._installation.name, None, {"metadata": metadata})
-            log.info("the secret in the webhooks' paths is replaced")
 
     def looks_right(self, policies: PolicySet, bundle: bytes) -> bool:
         """Compares the configurations with those that this replica's watch has shown. It makes no request."""
@@ -127,13 +126,18 @@ class Registration:
         accepted = self._rejections.accepted if self._rejections else policies
         return not self._patches(current, accepted, self._access(current, bundle))
 
-    def write(self, read_policies: Callable[[], PolicySet], bundle_for: Callable[[list[bytes]], bytes]) -> None:
+    def write(
+        self, read_policies: Callable[[], PolicySet], bundle_for: Callable[[list[bytes]], bytes], spent_secret: str
+    ) -> None:
         """Reads the configurations, then the policies, and writes only if the configurations are still as read.
 
         So a replica whose watch lags never undoes the work of one that is ahead.
         """
         current = {resource: self._read(resource) for resource in self._mirrors}
         access = self._access(current, bundle_for([bundle for live in current.values() for bundle in bundles(live)]))
+        if access.secrets.current == spent_secret:
+            log.info("replacing the secret in the webhooks' paths")
+            access = access._replace(secrets=access.secrets.advanced())
         policies = read_policies()
         if self._rejections and self._rejections.hold_for(policies):
             self._store(current, self._rejections.accepted, access)

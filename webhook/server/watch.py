@@ -127,6 +127,7 @@ class _ClusterMode:
             part.start()
         probing.start()
         trial.start()
+        Task("stalls", self._availability.tick, every=0.2).start()
 
     def _certificate_source(self) -> CertificateSource:
         options = self._options
@@ -178,7 +179,7 @@ class _ClusterMode:
         if self._registration.paused:
             self._availability.paused()
         idle = self._waiting_for() or self._registration.paused or not self._registration.bundles
-        self._reports.set_reached(not idle and not self._probe.failing)
+        self._reports.set_reached(not idle and not self._probe.failing and self._gate.believes_the_api_server)
         if idle:
             self._probe.rest()
         else:

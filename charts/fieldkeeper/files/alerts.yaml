@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Fieldkeeper pod answers.
-          description: Writes pass unchecked, or fail where a policy has failurePolicy Fail. Look at the pods.
+          description: Writes pass unchecked or are refused, as failurePolicy says. Look at the pods.
 
       - alert: FieldkeeperUnreachable
         expr: max(fieldkeeper_reachable) == 0
@@ -48,7 +48,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An OwnershipPolicy has a fault.
-          description: Run kubectl get ownershippolicies. For a policy of the chart's, the pods' log names the cause.
+          description: Run fieldkeeper status, which names the cause.
 
       - alert: FieldkeeperInternalErrors
         expr: sum(increase(fieldkeeper_errors_total{kind=~"internal|too_large|overloaded"}[15m])) > 0
@@ -63,7 +63,7 @@ groups:
         annotations:
           summary: Fieldkeeper could not judge some writes in time.
           description: >-
-            They passed unchecked, or were refused under failurePolicy Fail. For the objects and the writers, run
+            They passed unchecked or were refused, as failurePolicy says. For the objects and the writers, run
             kubectl get events -A --field-selector reason=WriteLate. Give the pods more CPU, or add replicas.
 
       - alert: FieldkeeperLoop
@@ -83,6 +83,16 @@ groups:
         annotations:
           summary: Fieldkeeper's task {{ $labels.task }} keeps failing.
           description: The pods' log names the cause. It is often a missing right.
+
+      - alert: FieldkeeperUnverifiedReviews
+        expr: sum(rate(fieldkeeper_unverified_reviews_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Fieldkeeper keeps getting reviews that lack the secret of its registered paths.
+          description: >-
+            They are answered, and left out of the history. The pods' log names the sender's address. If that is the
+            API server, the pods cannot update their webhook configurations, and the log says why.
 
       - alert: FieldkeeperSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(fieldkeeper_review_duration_seconds_bucket[5m]))) > 0.5
