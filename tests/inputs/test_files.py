@@ -148,3 +148,10 @@ def test_a_file_that_is_all_faults_gets_only_its_first(tmp_path):
     (tmp_path / "policy.yaml").write_text(with_labels("a", "a=b," * 5000))
     result = CliRunner().invoke(main, ["lint", str(tmp_path)])
     assert (result.exit_code, len(result.stderr.splitlines())) == (1, 100)
+
+
+def test_a_key_whose_value_was_commented_out_is_a_warning(tmp_path):
+    (tmp_path / "policy.yaml").write_text(CLEAN + "      owners:\n      # - user: alice\n")
+    result = CliRunner().invoke(main, ["lint", str(tmp_path)])
+    assert result.exit_code == 0
+    assert "policy.yaml:12: warning: spec.rules[0].owners: it has no value" in result.stderr

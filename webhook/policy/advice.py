@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.fields.patterns import Key, Pattern, covers, leading_keys
 from webhook.fields.spelling import spell
 from webhook.policy.model import SECRETS, Action, FailurePolicy, Policy, Resource, Rule
-from webhook.policy.parse.reader import Problem
+from webhook.policy.parse.reader import Problem, Where
 from webhook.policy.resources import is_built_in, look_alike
 
 _REPLICAS = ("f:spec", "f:replicas")
@@ -26,6 +26,10 @@ def advice(policy: Policy) -> Iterator[Problem]:
             )
     if policy.failure_policy is FailurePolicy.FAIL and not policy.fail_closed:
         yield Problem(("spec", "failurePolicy"), f"Fail has no effect under {policy.action}, only under Strip and Deny")
+    for place in _left_empty(policy.document["spec"], ("spec",)):
+        yield Problem(
+            place, "it has no value, so it counts as left out and the default holds; fill it in, or delete it"
+        )
     yield from _on_scale(policy)
     first: dict[Pattern, Rule] = {}
     for rule in policy.rules:
@@ -47,6 +51,15 @@ def remarks(policy: Policy) -> Iterator[Problem]:
         )
     if policy.keeps_hot_fixes and any(rule.owners for rule in declaring):
         yield Problem(("spec", "hotFixes"), "Keep does not hold against the owners that a rule declares")
+
+
+def _left_empty(value: object, place: Where) -> Iterator[Where]:
+    """Finds keys such as an `owners:` whose items were commented out, which Kubernetes drops without a word."""
+    if value is None:
+        yield place
+    elif isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _left_empty(inner, (*place, step))
 
 
 def _on_rule(policy: Policy, rule: Rule) -> Iterator[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from webhook.fields import globs
 from webhook.policy.catalog import KUBE_SYSTEM, PolicySet
-from webhook.policy.model import NAMESPACES, Policy, Subject
+from webhook.policy.model import KUBELET, KUBELETS_GROUP, NAMESPACES, Policy, Subject, account_of, user_name
 from webhook.policy.overlap import can_hold, writer_for
-from webhook.policy.parse.reader import Problem
+from webhook.policy.parse.reader import Problem, Where
 from webhook.policy.resources import is_cluster_scoped
 
 _MATCH = ("spec", "match")
@@ -71,11 +71,35 @@ def idle_settings(policy: Policy) -> Iterator[Problem]:
                     f"{glob} does not reach {KUBE_SYSTEM}, which is matched only by its exact name; add or exclude it"
                 )
                 yield Problem((*_MATCH, "namespaces", number), said)
+    for place, subject in _subjects(policy):
+        if meant := _likely_meant(subject):
+            yield Problem(("spec", *place), f'"{subject.glob}" is likely to match nobody; did you mean {meant}?')
     if all(rule.shared or _all_among(policy.restrict, rule.owners) for rule in policy.rules):
         yield Problem(
             ("spec", "rules"),
             "they stop nobody, since every restricted writer may write every field; restrict the writers to keep out",
         )
+
+
+def _subjects(policy: Policy) -> Iterator[tuple[Where, Subject]]:
+    lists: dict[Where, Sequence[Subject]] = {("restrict",): policy.restrict, ("exempt",): policy.exempt}
+    lists |= {("rules", rule.number, "owners"): rule.owners for rule in policy.rules}
+    for place, subjects in lists.items():
+        yield from (((*place, number), subject) for number, subject in enumerate(subjects))
+
+
+def _likely_meant(subject: Subject) -> str:
+    """Returns the right spelling of a subject that is given as the wrong kind, or has a stray space."""
+    glob = subject.glob
+    if glob != glob.strip():
+        return f'"{glob.strip()}", with no space around it'
+    if subject.is_group:
+        if glob == "system:node" or glob.startswith(KUBELET):
+            return f"{{group: {KUBELETS_GROUP}}}"
+        return f"{{serviceAccount: {account_of(glob)}}}" if account_of(glob) else ""
+    if glob in (KUBELETS_GROUP, "system:authenticated") or glob.startswith("system:serviceaccounts"):
+        return f"{{group: {glob}}}"
+    return f"{{serviceAccount: {glob}}}" if user_name(glob) != glob else ""
 
 
 def _has_no_namespaces(policy: Policy) -> bool:
