@@ -174,6 +174,11 @@ def is_stale_copy(path: Path, ownership: Ownership, value: Any) -> bool:
     return bool(replaced) and value is not UNSET and fingerprint(path, value).startswith(replaced)
 
 
+def is_open_to_all(path: Path, rule: Rule) -> bool:
+    """Whether this is a mark that anyone may set, whoever holds it and whatever the rule declares."""
+    return anyone_may_set(path) and not rule.names_exactly(path)
+
+
 def _allowing_for_bookkeeping(
     decision: PolicyDecision, field: Field, attempt: Attempt, standing: Standing
 ) -> PolicyDecision:

@@ -137,7 +137,9 @@ class FieldStates:
         if any(subject.namespaces for policy in owned.rules for subject in policy.exempt):
             key = *key, owned.namespace
         if (state := self._states.get(key)) is None:
-            bare = replace(owned, value=None, claims=[entry.with_fields({}) for entry in owned.claims])
+            bare = replace(
+                owned, value=None if exists else MISSING, claims=[entry.with_fields({}) for entry in owned.claims]
+            )
             state = self._states[key] = FieldState(str(stored.served), path, bare, fights, is_listed, can_be_assigned)
             for party in (*holders, *(attempt.party for attempt in past.attempts)):
                 if party.user and party.manager:

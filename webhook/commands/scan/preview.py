@@ -18,6 +18,7 @@ from webhook.fields.patterns import Pattern
 from webhook.history.events import FieldKey
 from webhook.ownership.managers import tool_of
 from webhook.ownership.owners import Grade, Ownership
+from webhook.policy.field_rule import is_open_to_all
 from webhook.policy.model import Policy
 from webhook.survey.fields import Owned
 from webhook.text import counted
@@ -95,6 +96,8 @@ class Preview:
         return Outlook(str(stored.served), policy.name, path, basis, holders, now, contested)
 
     def _holders(self, field: Owned, policy: Policy, ownership: Ownership) -> tuple[str, tuple[str, ...]]:
+        if is_open_to_all(field.path, field.rules[policy]):
+            return "shared", ()
         if rule := declaration(field, policy, self._lookup.policies, self._now):
             return "declared" if rule.owners else "read-only", tuple(map(str, rule.owners))
         if field.rules[policy].shared:
