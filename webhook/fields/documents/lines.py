@@ -17,7 +17,7 @@ from webhook.fields.documents.tree import NOT_MERGEABLE, Element
 
 _MARK = "\ufeff"
 _LINES_A_STEP = 8
-_STEPS_A_LINE_IN_BLOCKS = 3
+_STEPS_A_LINE_IN_BLOCKS = 4
 _PEM_START = "-----BEGIN "
 _PEM_OR_LINE = re.compile(r"(-----BEGIN .*\n(?:[A-Za-z0-9+/=]++\r?\n)*+-----END .*|.*)(?:\n|\Z)")
 _TORN = "a line would be left outside its block, or a block without its end"
@@ -52,6 +52,7 @@ class LineVersions:
         self._budget = budget
         self._old = self._new = _Version("")
         self._has_old = False
+        self._arranged_root = Line("")
 
     @property
     def _is_flat(self) -> bool:
@@ -97,7 +98,8 @@ class LineVersions:
         if len(order) < sum(map(len, children.values())):
             raise UnreadableError(_TORN)
         # The blocks that a reader finds in the result must be those that were meant.
-        found = dict(zip(tree_of([name.text for name in order]).below(), order, strict=True))
+        self._arranged_root = tree_of([name.text for name in order])
+        found = dict(zip(self._arranged_root.below(), order, strict=True))
         for line, name in found.items():
             meant = lines[name].parent
             if line.shape is not Shape.COMMENT and line.parent and meant and found.get(line.parent) != names.get(meant):
@@ -129,13 +131,13 @@ class LineVersions:
     def renamed(self, result: list[Any] | None) -> list[tuple[Any, Any]]:
         """Pairs each item whose name changes, once `result` is stored, with the item that it then is.
 
-        With no `result`, the written text is stored. A removed line is numbered after those that stay, which is the
-        name that it would get if it came back. A written line that is not stored is paired with None.
+        `result` is what `arranged` last returned, or None if the written text is stored. A removed line is numbered
+        after those that stay, as it would be if it came back. A written line that is dropped is paired with None.
         """
         if self._is_flat:
             return []
         staying = [name_of(item) for item in (self._new.items if result is None else result)]
-        root = self._new.root if result is None else tree_of([name.text for name in staying])
+        root = self._new.root if result is None else self._arranged_root
         final: dict[Name, Name | None] = dict(zip(staying, stored_names(root).values(), strict=True))
         highest = Counter(name.text for name in set(filter(None, final.values())))
         for name in self._old.names.values():
