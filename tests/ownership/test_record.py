@@ -56,6 +56,7 @@ EVERY_MARK = {
     label("revived"): Ownership((THE_PORTAL, Owner(OPERATOR, "operator", Role.GUEST)), ("operator",), foreign=True),
     label("wiped"): Ownership((THE_PORTAL,), removed_at=1_800_000_000, foreign=True),
 }
+MARKED = Record(EVERY_MARK, began_untracked=True)
 
 
 def stored(record):
@@ -79,7 +80,7 @@ def test_a_hot_fix_drops_the_writer_that_a_record_of_version_1_only_tolerated():
 
 
 def test_a_record_with_marks_opens_whole():
-    assert opened(MARKED_FIXTURE.read_bytes()) == Record(EVERY_MARK) == opened(stored(Record(EVERY_MARK))[0])
+    assert opened(MARKED_FIXTURE.read_bytes()) == MARKED == opened(stored(MARKED)[0])
 
 
 def test_a_confirmed_owner_in_a_contest_stays_confirmed():

@@ -15,7 +15,7 @@ from webhook.fields.paths import is_item
 from webhook.fields.values import MISSING
 from webhook.ownership.entries import names
 from webhook.ownership.owners import FREE, Owner
-from webhook.ownership.record import field_id
+from webhook.ownership.record import field_id, is_tracked
 from webhook.ownership.writer import is_not_the_writers, was_tracked
 from webhook.policy.field_rule import Attempt, Field, Verb, Via, by_ownership, judge_field
 from webhook.policy.model import Policy
@@ -39,6 +39,7 @@ class _Judge:
         self.write = write
         self.standing = context.standing
         self.final = final
+        self.is_tracked = is_tracked(write.old, write.record)
         self.fields: FieldDecisions = {}
 
     def visit(self, change: FieldChange, whole: FieldDecision | None, waived: Collection[Policy]) -> None:
@@ -105,7 +106,7 @@ class _Judge:
         was_caught = self.final and bool(claimed.before) and claimed.before == claimed.after
         tidied = () if change.differs else self._tidied.intersection(names(claimed.before - claimed.after))
         return (
-            Field(change.path, change.scope.rules, ownership, claimed.before, self.write.old.is_tracked),
+            Field(change.path, change.scope.rules, ownership, claimed.before, self.is_tracked),
             Attempt(self.write.writer, verb, self.write.via, change.new, waived, incomparable, was_caught, tidied),
         )
 

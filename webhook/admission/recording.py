@@ -19,7 +19,7 @@ from webhook.ownership import succession
 from webhook.ownership.entries import Entry, names
 from webhook.ownership.managers import CONTROL_PLANE
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
-from webhook.ownership.record import Record, field_id, fingerprint, read_record, write_record
+from webhook.ownership.record import Record, field_id, fingerprint, is_tracked, read_record, write_record
 from webhook.policy.model import SECRETS
 from webhook.policy.steps import Access, Basis, PolicyDecision, is_recent, is_the_writer
 
@@ -59,7 +59,11 @@ def next_record(write: Write, context: Context, fields: FieldDecisions, restored
         for key, each in ownerships.items()
         if not each.removed_at or any(is_recent(each, policy, context.now) for policy in recording)
     }
-    return NextRecord(*write_record(Record(kept, partial), write.envelope.api_version), recorder.stands)
+    began_untracked = not write.envelope.is_create and not is_tracked(write.old, stored)
+    return NextRecord(
+        *write_record(Record(kept, partial, began_untracked=began_untracked), write.envelope.api_version),
+        recorder.stands,
+    )
 
 
 class _Recorder:

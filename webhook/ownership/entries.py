@@ -49,11 +49,6 @@ class ManagedFields(Struct, gc=False):
     record: Entry | None = None
     damaged: list[Raw] = []
 
-    @property
-    def is_tracked(self) -> bool:
-        """The API server starts no managedFields on an update, so an object that has none shows no writer."""
-        return bool(self.entries or self.record)
-
     def claims(self) -> Claims:
         return {manager_id: entry.fields for manager_id, entry in self.entries.items()}
 

@@ -11,6 +11,7 @@ A release that knows nothing more reads only that key, and drops what is below i
 additions go below it, where they cannot outlive what they describe:
 
     f:grades [[owner index, grade, applies], ...]    for each owner whose grade is not 0, or that applies
+    f:late                                           the object had no managedFields when the record began
     f:marks [[owner index, ...], [[holding index, foreign, replaced], ...]]
                                                      the displaced owners, who are stored as guests; and each holding
                                                      that is foreign, or has fingerprints of replaced values
@@ -34,7 +35,7 @@ from msgspec.structs import replace
 from webhook.fields.fieldsv1 import Tree, subtrees
 from webhook.fields.paths import Path
 from webhook.fields.values import MISSING, canonical
-from webhook.ownership.entries import RECORD_ID, RECORD_KEY, Entry
+from webhook.ownership.entries import RECORD_ID, RECORD_KEY, Entry, ManagedFields
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 
 VERSION = 1
@@ -54,6 +55,7 @@ _Wire = tuple[
 _decode = msgspec.json.Decoder(_Wire).decode
 _GRADES = "f:grades "
 _decode_grades = msgspec.json.Decoder(list[tuple[int, Grade, int]]).decode
+_LATE = "f:late"
 _MARKS = "f:marks "
 _decode_marks = msgspec.json.Decoder(tuple[list[int], list[tuple[int, int, tuple[str, ...]]]]).decode
 
@@ -74,7 +76,9 @@ class Record(Struct, gc=False):
     """By field id, oldest first. Shared between requests: copy it to change it."""
     partial: bool = False
     newer: bool = False
-    """Written by a later version, so neither read nor changed."""
+    """A later version wrote it, so it is neither read nor changed."""
+    began_untracked: bool = False
+    """The object had no managedFields before the record, so a field that has no claim may well be somebody's."""
 
 
 EMPTY = Record()
@@ -90,14 +94,14 @@ def read_record(entry: Entry | None) -> Record:
             below = subtrees(subtrees(keys).get(key))
             grades = next((each for each in below if each.startswith(_GRADES)), "")
             marks = next((each for each in below if each.startswith(_MARKS)), "")
-            return _parse(key, grades[:MAX_BYTES], marks[:MAX_BYTES])
+            return _parse(key, grades[:MAX_BYTES], marks[:MAX_BYTES], _LATE in below)
         if (found := _VERSIONED.match(key)) and int(found.group(1)) > VERSION:
             return Record(newer=True)
     return EMPTY
 
 
 @lru_cache(maxsize=64)  # objects of one kind, made by the same writers, have the same record
-def _parse(key: str, grades: str, marks: str) -> Record:
+def _parse(key: str, grades: str, marks: str, began_untracked: bool) -> Record:
     try:
         owner_rows, holding_rows, runs, partial = _decode(key.partition(" ")[2])
         owners = [Owner(*row) for row in owner_rows]
@@ -117,7 +121,7 @@ def _parse(key: str, grades: str, marks: str) -> Record:
         by_id = {ids[at : at + _ID]: ownerships[n] for n, ids in runs for at in range(0, len(ids), _ID)}
     except (msgspec.DecodeError, IndexError):
         return EMPTY
-    return Record(by_id, bool(partial))
+    return Record(by_id, bool(partial), began_untracked=began_untracked)
 
 
 def _graded(ownership: Ownership) -> Ownership:
@@ -129,22 +133,27 @@ def _graded(ownership: Ownership) -> Ownership:
     return replace(ownership, owners=tuple(owners))
 
 
+def is_tracked(managed: ManagedFields, record: Record) -> bool:
+    """Whether the object's managedFields cover its whole life. The API server starts none on an update."""
+    return bool(managed.entries or managed.record) and not record.began_untracked
+
+
 def write_record(record: Record, api_version: str) -> tuple[Entry, int]:
     """Returns the entry, and how many fields did not fit: removals go first, oldest first, then the newest fields."""
     items = tuple(record.ownerships.items())
     write = _write_small if len(items) <= _SMALL else _write
-    return write(items, record.partial, api_version)
+    return write(items, record.partial, record.began_untracked, api_version)
 
 
-def _write(items: _Items, partial: bool, api_version: str) -> tuple[Entry, int]:
-    tree = _tree(items, partial)
+def _write(items: _Items, partial: bool, late: bool, api_version: str) -> tuple[Entry, int]:
+    tree = _tree(items, partial, late)
     dropped = 0
     if not _fits(tree):
         present = [item for item in items if not item[1].removed_at]
         removed = sorted((item for item in items if item[1].removed_at), key=lambda item: -item[1].removed_at)
         ranked = (*present, *removed)[: MAX_BYTES // _ID]
-        kept = bisect_left(range(1, len(ranked) + 1), True, key=lambda n: not _fits(_tree(ranked[:n], True)))
-        tree = _tree(ranked[:kept], partial or kept < len(present))
+        kept = bisect_left(range(1, len(ranked) + 1), True, key=lambda n: not _fits(_tree(ranked[:n], True, late)))
+        tree = _tree(ranked[:kept], partial or kept < len(present), late)
         dropped = len(items) - kept
     return Entry(RECORD_ID, api_version, None, {RECORD_KEY: tree}), dropped
 
@@ -156,7 +165,7 @@ def _fits(tree: Tree) -> bool:
     return len(msgspec.json.encode(tree)) <= MAX_FIELDS_BYTES
 
 
-def _tree(items: _Items, partial: bool) -> Tree:
+def _tree(items: _Items, partial: bool, late: bool) -> Tree:
     owners: dict[Owner, int] = {}
     ownerships: dict[Ownership, int] = {}
     runs = [
@@ -176,6 +185,8 @@ def _tree(items: _Items, partial: bool) -> Tree:
     # A contest with no grades beside it would be read as one of the first records.
     if grades or any(ownership.contested for ownership in ownerships):
         below[_GRADES + msgspec.json.encode(grades).decode()] = {}
+    if late:
+        below[_LATE] = {}
     if displaced or marked:
         below[_MARKS + msgspec.json.encode((displaced, marked)).decode()] = {}
     return {f"f:{VERSION} {text}": below}

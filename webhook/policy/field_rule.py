@@ -55,7 +55,7 @@ class Field(Struct, frozen=True, gc=False):
     """Its owners. An absent field has those that it last had, if it was removed recently or unseen."""
     claims: frozenset[ManagerId] = frozenset()
     is_tracked: bool = True
-    """False on an object that has no managedFields at all, where having no claim does not show that a field is free."""
+    """False if the object once had no managedFields at all. Having no claim then does not show that a field is free."""
 
 
 class Attempt(Struct, frozen=True, gc=False):

@@ -5,7 +5,7 @@ from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy
 from webhook.policy.steps import Access, Basis, PolicyDecision
 
-UNTRACKED = "the object has no managedFields to show whose it is"
+UNTRACKED = "no managedFields were kept that could show whose it is"
 
 
 def why(decision: PolicyDecision, user: str) -> str:

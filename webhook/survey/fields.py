@@ -16,7 +16,7 @@ from webhook.fields.paths import Path, content, is_item
 from webhook.fields.values import MISSING
 from webhook.ownership.entries import Entry, ManagedFields, read_managed_fields
 from webhook.ownership.owners import FREE, Ownership, current_ownership
-from webhook.ownership.record import field_id, read_record
+from webhook.ownership.record import field_id, is_tracked, read_record
 from webhook.ownership.writer import Writer
 from webhook.policy import steps
 from webhook.policy.catalog import PolicySet, Target
@@ -76,7 +76,7 @@ class Owned(Struct):
     namespace: str = ""
     """The object's, as in its `Target`."""
     is_tracked: bool = True
-    """Whether the object has managedFields at all."""
+    """Whether the object has had managedFields all its life."""
 
     @property
     def claimants(self) -> frozenset[ManagerId]:
@@ -170,7 +170,7 @@ def survey(resource: Resource, stored: Object, policies: Sequence[Policy] = (), 
                 rules,
                 change.note,
                 namespace,
-                managed.is_tracked,
+                is_tracked(managed, record),
             )
             whole = whole or ((change, ownership) if change.kind is FieldKind.SPLIT else None)
         for child in change.children:

@@ -76,6 +76,18 @@ cases:
     steps:
       - {as: operator, replace: {}, expect: {audit: unattributed}}
 
+  - name: wipe-of-an-untracked-object-is-logged-once-it-has-a-record-too
+    kind: ServiceAccount
+    policies: [{action: Strip, rules: [{annotations: ['*']}]}]
+    before:
+      - {as: operator, create: {}}
+      - {as: alice, kubectl: annotate serviceaccount NAME example.com/role=reader}
+    steps:
+      - {as: operator, merge: {metadata: {annotations: {seen: "1"}}}, expect: {audit: none}}
+      - {as: operator, replace: {metadata: {annotations: {seen: "2"}}}, expect: {audit: unattributed}}
+      - {as: portal, merge: {metadata: {annotations: {example.com/role: reader}}}, expect: {audit: none}}
+      - {as: operator, replace: {}, expect: {annotations: {seen: null, example.com/role: reader}, audit: stripped}}
+
   - name: strip-leaves-one-way-to-delete
     kind: ConfigMap
     policies: [{action: Strip, rules: [{paths: [/metadata/finalizers]}]}]
