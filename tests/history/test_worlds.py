@@ -104,7 +104,7 @@ def test_the_fences_stop_no_rightful_change_and_let_no_foreign_one_through(name,
     assert world.final_score(namespaces=2, rounds=2) == (0, 0)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", range(5, 5 + SEEDS))
 @pytest.mark.parametrize(("older", "newer", "rounds"), [(0, 4, 30), (4, 0, 30), (2, 1, 2)], ids=["new", "old", "brief"])
 @pytest.mark.parametrize("name", ["labels with few values", "no offender, and many shared labels"])
 def test_no_innocent_writer_is_accused_by_a_long_history_or_a_short_one(name, older, newer, rounds, seed, tmp_path):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from webhook.history.events import Event, FieldKey, Party, party_of
 from webhook.history.fights import Fight, FightKey
-from webhook.history.stale_copies import MAX_OBJECTS, StaleCopies, Step, recently_used
+from webhook.history.stale_copies import MAX_OBJECTS, Copying, StaleCopies, Step, recently_used
 from webhook.ownership.managers import SHARED
 
 MAX_FIGHTS = 50_000
@@ -63,6 +63,12 @@ class FieldEvidence:
         # Among a few values, one that looks new may be a copy of what came and went between two lines. Only the
         # claim then shows that nobody wrote in between.
         return part.held + part.opened + (part.renewed if len(self._values) > _FEW_VALUES else part.continued)
+
+    def may_be_chance(self, copying: Copying) -> bool:
+        """Among a few values, a writer that also sets the field of its own accord hits on the other's by chance."""
+        part = self.parts.get(copying.copier) or Part()
+        has_few_values = len(self._values) <= _FEW_VALUES and part.overwrote > 1
+        return has_few_values and part.opened + part.continued > 0 and copying.copies <= _FEW_VALUES
 
     def note_values(self, event: Event) -> None:
         if len(self._values) <= _FEW_VALUES:

@@ -137,7 +137,8 @@ class Judgement:
             return None
         one, other = fight.sides
         copies = self.evidence.copies
-        return copies.copying(fight.field, one, other) or copies.copying(fight.field, other, one)
+        found = copies.copying(fight.field, one, other) or copies.copying(fight.field, other, one)
+        return None if found is None or self.evidence.fields[fight.field].may_be_chance(found) else found
 
     def _by_copies(self, fight: Fight) -> Verdict | None:
         if not (copying := self._copying(fight)):
