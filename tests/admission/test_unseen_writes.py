@@ -1,4 +1,4 @@
-"""Two requests that Fieldkeeper never judges, and the ways out that docs/limits.md gives."""
+"""Two requests that Fieldkeeper never judges, and the ways out that the manual gives."""
 
 from tests.support.command import run
 from tests.support.manifests import GITOPS, OPERATOR, create, create_namespace, labelled

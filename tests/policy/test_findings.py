@@ -48,6 +48,7 @@ def test_two_policies_that_leave_nobody_who_may_write_are_an_error(one, other, f
 @pytest.mark.parametrize(
     ("one", "other", "words"),
     [
+        ("teams: [{name: t, members: [{serviceAccount: x/*}]}], " + TIER_A, TIER_B, "x/a may not"),
         (TIER_A, f"action: Audit, {TIER_B}", "x/a will be logged for writing"),
         ("rules: [{labels: [tier], owners: [{serviceAccount: x/a}, {serviceAccount: x/b}]}]", TIER_B, "x/a may not"),
         ("rules: [{labels: [tier], owners: [{serviceAccount: '*/b'}]}]", TIER_B.replace("x/b", "x/*"), "*/b may not"),

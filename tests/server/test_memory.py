@@ -1,4 +1,4 @@
-"""The chart's pod at each limit of docs/limits.md stays within the chart's memory limit. `-s` prints the peaks."""
+"""The chart's pod at each limit of docs/reference/limits.md stays within its memory. `-s` prints the peaks."""
 
 import base64
 import http.client

@@ -1,4 +1,4 @@
-"""What the API server demands of the built-in kinds, and fills in for them. docs/paths.md lists the same.
+"""What the API server demands of the built-in kinds, and fills in for them. docs/reference/paths.md sums it up.
 
 The table follows the types of k8s.io/api, and their defaulting and validation. `places.py` explains the paths.
 """

@@ -20,7 +20,7 @@ from webhook.policy.model import Action, Policy, Resource, Rule, Subject, implie
 from webhook.policy.overlap import sample_path, shared_namespace, shared_pattern, writer_for
 from webhook.policy.resources import is_cluster_scoped
 from webhook.policy.scope import RuleScope
-from webhook.policy.steps import Access
+from webhook.policy.steps import Access, declared_writers
 
 MAX_WORK = 300_000
 """How many steps the search may take. A step is one comparison of two paths, globs or subjects."""
@@ -141,7 +141,7 @@ class _Search:
             return None
         locks_out_all = _surely_meet(mine.policy, theirs.policy) and not any(
             all(policy.action < Action.STRIP for policy in self._objecting(writer, field, namespace))
-            for writer in _candidates(mine.rule.owners, theirs.rule.owners)
+            for writer in _candidates(*(declared_writers(each.policy, each.rule) for each in (mine, theirs)))
         )
         return Conflict(mine.policy, mine.rule, theirs.policy, theirs.rule, spell(pattern), stopped, locks_out_all)
 

@@ -1,7 +1,7 @@
 """Seeded random edits of built-in kinds under Strip, on the real API server: what is left is always a valid object.
 
-No 422 is excused. The edits and rules here do not reach the cases that docs/paths.md lists under "When a stripped write
-still gets a 422".
+No 422 is excused. The edits and rules here do not reach the cases that docs/reference/paths.md lists under "When a
+stripped write still gets a 422".
 """
 
 import os
