@@ -106,10 +106,10 @@ class _Week:
             self.add(6.2 + number / 10, worst, "", added, objectUid="", manager="pipelines-operator", **create)
 
 
-def week(seed=1, busiest=240):
-    """Returns the lines in the order of time. `busiest` is the number of writes of the worst offender."""
+def week(seed=1):
+    """Returns the lines in the order of time."""
     log = _Week(seed)
     for rank, (offender, habit) in enumerate(HABITS.items()):
-        log.offend(offender, habit, max(18, int(busiest / (1 + rank / 2))))
+        log.offend(offender, habit, max(18, int(240 / (1 + rank / 2))))
     log.add_the_unusual()
     return sorted(log.lines, key=lambda line: line["time"])

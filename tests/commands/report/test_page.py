@@ -49,8 +49,8 @@ def test_one_tenant_s_fight_does_not_hide_another_s_over_the_same_label():
     page = Page([*COPIES, *contest([TENANT, BOT], "abababa", name="acme")])
 
     assert list(page.offenders) == ["operators/pipelines"]
-    assert [(row["Field"], row["Between"]) for row in page.rows("#undecided")] == [
-        (f"{TIER} namespaces", "acme/bot acme/deployer")
+    assert [(row["Field"], row["Between"], row["Latest on"]) for row in page.rows("#undecided")] == [
+        (f"{TIER} namespaces", "acme/bot acme/deployer", "acme")
     ]
     assert [fight.one(".finding").one("b").text for fight in page.all(".fight")] == ["Stale copies.", "Undecided."]
 

@@ -204,6 +204,17 @@ def test_the_undecided_fights(views):
     assert page.one("#undecided").one("h2").text == f"{len(rows)} undecided fights"
 
 
+def test_each_offender_has_its_true_habit_and_the_advice_for_it(view):
+    page = view.page
+
+    assert {name: row["Habit"].lower() for name, row in page.offenders.items()}.items() <= week.HABITS.items()
+    for habit, advice in {"replays": "resourceVersion", "wipes": "Merge your keys", "forces": "manifest"}.items():
+        assert [row["Writer"] for row in page.rows(f"#{habit}")] == [
+            n for n in page.offenders if week.HABITS[n] == habit
+        ]
+        assert advice in page.one(f"#{habit}").text
+
+
 def test_the_page_and_audit_agree(whole):
     assert whole.figures["Writes logged"][0] == data("audit", stdin=as_log(LINES))["writes"]
     suggestion = run("audit", "--suggest", stdin=as_log(LINES)).stdout
