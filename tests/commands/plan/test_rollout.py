@@ -5,7 +5,9 @@ import json
 import yaml
 
 from tests.support.manifests import NAMESPACES
+from tests.support.report_page import Page
 from tests.support.worlds import GITOPS, LIBRARY, SHARERS, World, offender, portal
+from webhook.policy.model import account_of
 from webhook.sandbox import policy, wait_for
 
 PROGRAMS = [portal(LIBRARY), GITOPS, *SHARERS, offender("replays"), offender("wipes", LIBRARY, "billing/sync")]
@@ -48,6 +50,7 @@ def test_the_written_policy_stops_both_offenders_and_nobody_else(private_cluster
     again = plan(written, "--write", written)
     checked = json.loads(plan(written, "-o", "json"))
     suggested = list(yaml.safe_load_all(run("audit", keeper.audit_log, "--suggest").stdout))
+    page = Page([], keeper.audit_log)
     policies = list(yaml.safe_load_all(text))
     serve(*policies, on=private_cluster, patient=True)
 
@@ -64,3 +67,6 @@ def test_the_written_policy_stops_both_offenders_and_nobody_else(private_cluster
     assert (again.splitlines()[0], written.read_text()) == ("Nothing to add: each offender is already stopped.", text)
     assert [each["spec"].get("action", "Audit") for each in policies] == ["Audit", "Strip", "Strip"]
     assert [each["spec"]["restrict"] for each in suggested[:2]] == [each["spec"]["restrict"] for each in policies[1:]]
+    assert {name: (row["Habit"].lower(), row["Let through"].split()[2]) for name, row in page.offenders.items()} == {
+        account_of(each["user"]): (each["habit"], str(each["overwrites"])) for each in checked["offenders"]
+    }

@@ -149,7 +149,7 @@ def test_every_link_leads_to_a_part_of_the_page(show, busy_week):
 def test_right_to_left_text_does_not_reorder_its_neighbours(show, selector, words):
     names = {"user": "כותב", "owners": ["בעלים"], "field": {"path": '.data["ראשון"]["שני"]'}}
     lines = [audit_line(f"v{at + 1}", f"v{at}", at=at, manager="אחד", **names) for at in range(9)]
-    lines += [audit_line("ישן", "חדש", at=60 * at, name=f"b{at}", manager="שתיים", **names) for at in range(1, 6)]
+    lines += [audit_line("ישן", "חדש", at=60 * at, name=f"b{at}", manager="שתיים", **names) for at in range(1, 9)]
 
     edges = show(Page(lines).html).evaluate(LEFT_EDGES, [selector, words])
 

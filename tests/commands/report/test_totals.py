@@ -216,20 +216,23 @@ def test_each_offender_has_its_true_habit_and_the_advice_for_it(view):
 
 
 def test_the_page_and_audit_agree(whole):
-    assert whole.figures["Writes logged"][0] == data("audit", stdin=as_log(LINES))["writes"]
-    suggestion = run("audit", "--suggest", stdin=as_log(LINES)).stdout
-    rules = [rule for policy in yaml.safe_load_all(suggestion) for rule in policy["spec"]["rules"]]
-    owners = {week.label(key): rule.get("owners") for rule in rules for key in rule.get("labels", ())}
-    undecided = {row["Field"].split()[0] for row in whole.rows("#undecided")}
-    decided = [
-        row for row in whole.rows("#rest") if row["Field"].endswith("namespaces") and "Belongs" in row["Verdict"]
-    ]
+    policies = list(yaml.safe_load_all(run("audit", "--suggest", stdin=as_log(LINES)).stdout))
+    kept_from = defaultdict(set)
+    unowned = set()
+    for spec in (policy["spec"] for policy in policies):
+        for rule in spec["rules"]:
+            paths = {*map(week.label, rule.get("labels", ())), *rule.get("paths", ())}
+            paths |= {f'.metadata.annotations["{key}"]' for key in rule.get("annotations", ())}
+            if rule.get("readOnly"):
+                kept_from[spec["restrict"][0]["serviceAccount"]] |= paths
+            elif "restrict" not in spec and "owners" not in rule:
+                unowned |= paths
 
-    assert all(owners[path] is None for path in week.UNDECIDED)
-    assert len(decided) > 100
-    for row in decided:
-        if (path := row["Field"].split()[0]) not in undecided:
-            assert owners[path] == [{"serviceAccount": row["Verdict"].removeprefix("Belongs to ")}]
+    advice = [row for habit in ("replays", "wipes", "forces") for row in whole.rows(f"#{habit}")]
+
+    assert whole.figures["Writes logged"][0] == data("audit", stdin=as_log(LINES))["writes"]
+    assert {row["Writer"]: set(row["Should leave alone"].split(" Owned")[0].split(", ")) for row in advice} == kept_from
+    assert {row["Field"].split()[0] for row in whole.rows("#undecided")} == unowned
 
 
 def test_the_vendor_s_page_names_no_tenant_and_no_page_a_secret(views):
