@@ -14,6 +14,7 @@ from webhook.reporting.audit_format import MAX_VALUE, AuditLine, AuditOwner, Aud
 
 STOPPED = "denied", "stripped", "repaired"
 """The decisions after which the field is as it was."""
+DRY_RUN = "dry run"
 WATCHED = "watched"
 """The decision of an event that a watch saw, and that Fieldkeeper did not judge."""
 
@@ -97,6 +98,11 @@ class Event(Struct, kw_only=True, gc=False):
     @property
     def field(self) -> FieldKey:
         return FieldKey(self.resource, self.path)
+
+    @property
+    def outcome(self) -> str:
+        """Gives the decision, except for a dry run, which changes nothing whatever Fieldkeeper answers."""
+        return DRY_RUN if self.dry_run else self.decision
 
     @property
     def is_stored(self) -> bool:

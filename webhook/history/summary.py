@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from webhook.history.events import Event, Party, events_of, party_of
+from webhook.history.events import DRY_RUN, Event, Party, events_of, party_of
 from webhook.history.fights import MAX_NAMES, Fight
 from webhook.history.store import History
 from webhook.history.verdicts import Judgement
@@ -40,11 +40,16 @@ class Group:
     def owners(self) -> list[AuditOwner]:
         return sorted(self._owners, key=party_of)
 
+    @property
+    def weight(self) -> int:
+        """Counts the changes that rank the group. Exempted ones and dry runs do not."""
+        return self.count - self.decisions["exempted"] - self.decisions[DRY_RUN]
+
     def add(self, event: Event, fight: Fight | None) -> None:
         self.count += event.count
         self.first = min(self.first, event.first)
         self.last = max(self.last, event.time)
-        self.decisions[event.decision] += event.count
+        self.decisions[event.outcome] += event.count
         self._owners.update(event.owners)
         for names, name in (
             (self.managers, event.writer.manager),
@@ -93,7 +98,7 @@ def summarize(history: History, judgement: Judgement) -> Summary:
                 groups[key] = Group(*key[:3])
             groups[key].add(event, judgement.fight_of(event))
     summary.groups = sorted(
-        groups.values(), key=lambda g: (-g.count, g.user, g.resource, g.path, *map(party_of, g.owners))
+        groups.values(), key=lambda g: (-g.weight, -g.count, g.user, g.resource, g.path, *map(party_of, g.owners))
     )
     # A filter may have hidden the row of a report that counts a write, and left its other fields.
     summary.writes = max([summary.writes, *(group.count for group in summary.groups)])

@@ -10,11 +10,11 @@ import msgspec
 
 from webhook.commands.audit.spreadsheet import write_csv
 from webhook.commands.common.output import emit, say, table
-from webhook.history.events import overwritten
+from webhook.history.events import DRY_RUN, decision_of, overwritten
 from webhook.history.store import History
 from webhook.history.words import NOT_JUDGED, UNNAMED, owner_names, short_name, value_text
 from webhook.history.writes import PastWrite
-from webhook.reporting.audit_format import AuditViolation
+from webhook.reporting.audit_format import AuditLine, AuditViolation
 from webhook.text import timestamp
 
 _PAGE = 5000
@@ -72,14 +72,20 @@ def _data(write: PastWrite) -> dict[str, Any]:
 
 def _row(write: PastWrite) -> list[str]:
     line = write.line
-    changes = "; ".join(map(_change, line.violations)) or NOT_JUDGED + _FATES.get(line.allowed, "")
+    changes = "; ".join(_change(each, line) for each in line.violations) or NOT_JUDGED + _FATES.get(line.allowed, "")
     changes += f" ({write.count:,} times since {timestamp(write.first)})" if write.count > 1 else ""
     name = line.object_name + ("" if line.name else UNNAMED) + (" (on create)" if line.operation else "")
-    return [timestamp(write.last), line.decision, short_name(line.user), line.resource, name, changes]
+    return [timestamp(write.last), _decision(line), short_name(line.user), line.resource, name, changes]
 
 
-def _change(violation: AuditViolation) -> str:
+def _decision(line: AuditLine) -> str:
+    return f"{line.decision} ({DRY_RUN})" if line.dry_run else line.decision
+
+
+def _change(violation: AuditViolation, line: AuditLine) -> str:
     what = " -> ".join(map(value_text, violation.values)) or violation.change
+    if (decision := decision_of(violation, line)) != line.decision:
+        what += f" ({decision})"
     return f"{violation.path}: {what}" + "".join(f" ({note})" for note in (violation.message, violation.reason) if note)
 
 
@@ -89,7 +95,7 @@ def _csv_row(write: PastWrite) -> list[str | int | list[str]]:
     return [
         timestamp(write.last),
         write.count,
-        line.decision,
+        _decision(line),
         line.user,
         line.manager or "",
         line.resource,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from webhook.commands.report.charts import Series, TimeAxis
-from webhook.history.events import STOPPED, Event, FieldKey, Party, events_of
+from webhook.history.events import DRY_RUN, STOPPED, Event, FieldKey, Party, events_of
 from webhook.history.fights import Fight
 from webhook.history.habits import Conduct
 from webhook.history.store import History
@@ -15,13 +15,7 @@ from webhook.history.summary import Summary
 from webhook.history.verdicts import Ground, Judgement, Verdict
 from webhook.history.writes import PastWrite
 
-DRY_RUN = "dry run"
 MAX_STEPS = 8
-
-
-def outcome_of(event: Event) -> str:
-    """Gives the decision, except for a dry run, which changes nothing whatever Fieldkeeper answers."""
-    return DRY_RUN if event.dry_run else event.decision
 
 
 @dataclass(slots=True)
@@ -38,7 +32,7 @@ class Tally:
 
     def add(self, event: Event, namespace: str) -> None:
         if event.path:
-            self.outcomes[outcome_of(event)] += event.count
+            self.outcomes[event.outcome] += event.count
             self.fields[event.field] += event.count
         if namespace:
             self.namespaces.add(namespace)
@@ -191,7 +185,7 @@ def gather(history: History, summary: Summary, judgement: Judgement, now: float)
             facts.total.add(event, line.scope)
             if not event.path:
                 continue
-            facts.chart.add(event.first, event.time, outcome_of(event), event.count)
+            facts.chart.add(event.first, event.time, event.outcome, event.count)
             fight = judgement.fight_of(event)
             key = fight or (event.field, writer)
             if key not in rows:

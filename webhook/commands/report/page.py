@@ -11,12 +11,12 @@ from markupsafe import Markup
 
 from webhook import __version__
 from webhook.commands.common.output import say, warn
-from webhook.commands.report.facts import DRY_RUN, gather, outcome_of
+from webhook.commands.report.facts import gather
 from webhook.commands.report.markup import breakable, text
 from webhook.commands.report.names import Names
 from webhook.errors import UserError
 from webhook.history import gaps
-from webhook.history.events import STOPPED
+from webhook.history.events import DRY_RUN, STOPPED
 from webhook.history.store import History, open_history
 from webhook.history.summary import summarize
 from webhook.history.verdicts import judge
@@ -97,7 +97,6 @@ def _template(names: Names) -> jinja2.Template:
         "number": "{:,}".format,
         "when": _when,
         "breakable": breakable,
-        "outcome": outcome_of,
         "writer": names.writer,
     }
     environment.globals |= {
