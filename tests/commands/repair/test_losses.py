@@ -43,7 +43,7 @@ CASES = {
     "a stripped write": ([change("forcer", "a", "b"), change("forcer", "b", "c", decision="stripped")], ["a"]),
     "a dry run": ([change("forcer", "a", "b"), change("forcer", "x", "c", dry_run=True)], ["a"]),
     "an undecided fight": ([change("unknown", "a", "b")], Doubt.UNDECIDED),
-    "an offence over an undecided value": ([change("unknown", "a", "b"), change("forcer", "b", "c")], Doubt.UNDECIDED),
+    "an offence over an undecided value": ([change("unknown", "a", "b"), change("forcer", "b", "c")], ["b"]),
     "the log starts too late": ([change("forcer", "b", "c", over="forcer")], Doubt.TOO_EARLY),
     "no values": ([change("forcer")], Doubt.HIDDEN),
     "digests": ([change("forcer", "1f", "2e", hides_values=True)], Doubt.HIDDEN),

@@ -1,7 +1,8 @@
 """Reads, from the changes to one field of one object, what an offender took from it.
 
 Clean writes are not logged. So the value that an offender overwrote counts as rightful, unless the history shows that
-an offender had left that one too. Then the search goes on with the write that left it.
+an offender had left that one too. Then the search goes on with the write that left it. So the field becomes what it
+would be if the offenders had been stopped, and a fight between other writers stays as it stood.
 """
 
 from collections.abc import Callable, Sequence
@@ -80,8 +81,6 @@ def loss_in(trail: Sequence[Event], standing: Callable[[Event], Standing]) -> Lo
     first = last
     while earlier and first.values and _follows(first, earlier[-1], standing):
         first = earlier.pop()
-        if standing(first) is Standing.UNDECIDED:
-            return Doubt.UNDECIDED
     if not has_values(last) or not has_values(first):
         return Doubt.HIDDEN
     if is_cut(new_value(last)) or is_cut(old_value(first)):
@@ -110,8 +109,8 @@ def is_cut(value: Any) -> bool:
 
 
 def _follows(event: Event, previous: Event, standing: Callable[[Event], Standing]) -> bool:
-    """Whether `event` overwrote what a doubtful or wrong `previous` had left, with no rightful write in between."""
-    if standing(previous) is Standing.RIGHTFUL or not previous.values or not event.values:
+    """Whether `event` overwrote what the offence `previous` had left, with no rightful write in between."""
+    if not standing(previous).is_wrong or not previous.values or not event.values:
         return False
     if not same(new_value(previous), old_value(event)):
         return False

@@ -17,9 +17,10 @@ from webhook.commands.common.sweep import Sweep
 from webhook.commands.common.values import ABSENT, brief
 from webhook.commands.status.model import Answer, Health
 from webhook.fields.paths import Path
+from webhook.ownership.index import indexed_paths
 from webhook.ownership.record import field_id
 from webhook.policy.catalog import PolicySet
-from webhook.survey.fields import Owned, recorded
+from webhook.survey.fields import Owned, managed_fields, recorded
 from webhook.survey.unseen import unseen_changes
 from webhook.text import counted
 
@@ -96,6 +97,7 @@ class _Search:
         self.rows += [_row(stored, each, "changed") for each in unseen.changed]
         self._learn(unseen.present)
         if unseen.unnamed:
+            self._learn(indexed_paths(managed_fields(stored.data).record))
             name_only = {"metadata": {"name": stored.name, "namespace": stored.namespace}}
             self._incomplete.append(Stored(stored.served, name_only))
 
