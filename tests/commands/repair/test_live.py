@@ -99,6 +99,22 @@ def test_it_follows_a_run_of_offences_and_leaves_what_the_owner_chose_since(clus
     assert labels(cluster, path) == {"run": "a", "between": "b", "chosen": "b"}
 
 
+def test_an_owner_that_applies_can_change_and_prune_its_fields_afterwards(cluster, serve, repair, name):
+    keeper, path = serve(WATCHING), f"/api/v1/namespaces/{name}"
+
+    def apply(**wanted):
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": wanted}}
+        cluster.client("portal").patch(path, manifest, "apply", fieldManager="portal").check()
+
+    apply(changed="a", pruned="a")
+    cluster.client("operator").patch(path, labelled(changed="b", pruned=None)).check()
+    assert len(repair(keeper, 1, DECLARING)["restored"]) == 2
+
+    apply(changed="c")
+
+    assert labels(cluster, path) == {"changed": "c"}
+
+
 def test_an_undecided_fight_is_left_until_the_team_decides_it(cluster, serve, repair, run, saved, name):
     keeper, path = serve(WATCHING), overwritten(cluster, name)
     shared = policy("labels", action="Strip", rules=[{"labels": ["*"], "shared": True}])

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any
 
 from webhook.commands.common.objects import Stored
-from webhook.commands.common.sweep import are_in_metadata as are_in_metadata
 from webhook.commands.common.values import shown_path
 from webhook.fields.changes import FieldKind
 from webhook.fields.paths import Path

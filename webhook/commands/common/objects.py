@@ -72,8 +72,6 @@ class Stored:
 class PolicyLookup:
     policies: PolicySet
     namespace_labels: NamespaceLabels | None = None
-    is_installed: bool = False
-    """Whether any of the policies is the cluster's own."""
 
     def matching(self, stored: Stored) -> tuple[Policy, ...]:
         if not self.policies:

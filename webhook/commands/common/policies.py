@@ -34,7 +34,6 @@ def policy_lookup(
     return PolicyLookup(
         PolicySet(policies.values(), (*installed.control_plane, *given.control_plane), own),
         namespace_labels(kube.client),
-        is_installed=bool(installed),
     )
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from webhook.commands.common.field_rows import Attribution
 from webhook.commands.common.kube import Kube, ResourceRef
-from webhook.commands.common.objects import PolicyLookup, Stored, read_objects, resources_of, say_if_untracked
+from webhook.commands.common.objects import Stored, read_objects, resources_of, say_if_untracked
 from webhook.commands.common.output import emit, progress, say, warn
 from webhook.commands.common.policies import given_policies, policy_lookup
 from webhook.commands.owners.drift import drift_rows, manifest_for, print_drift
@@ -19,6 +19,7 @@ from webhook.commands.owners.past import Past, read_cluster, read_logs
 from webhook.commands.owners.permission import Asker
 from webhook.errors import UserError
 from webhook.fields.patterns import Pattern
+from webhook.kube.resources import POLICIES
 from webhook.policy.model import Resource
 from webhook.text import counted
 
@@ -47,7 +48,7 @@ def show_owners(request: OwnersRequest, full: bool, output: str) -> bool:
     if request.asker and not lookup.policies:
         raise UserError("--may needs a policy to go by, and none is known; give --policy FILE")
     is_one = len(request.refs) == 1 and request.refs[0].name is not None
-    query = FieldQuery(request.patterns, lookup, _past(request, lookup), request.asker, must_exist=is_one)
+    query = FieldQuery(request.patterns, lookup, _past(request), request.asker, must_exist=is_one)
     width = sys.maxsize if full else _VALUE_WIDTH
 
     reports = []
@@ -89,12 +90,12 @@ def _objects(request: OwnersRequest, manifests: Sequence[Stored], known: Sequenc
     return (_live(request.kube, each) for each in manifests)
 
 
-def _past(request: OwnersRequest, lookup: PolicyLookup) -> Past | None:
+def _past(request: OwnersRequest) -> Past | None:
     """Without --log, the cluster's history is read for a question about certain fields of certain objects."""
     if request.logs:
         return read_logs(request.logs, request.refs)
     is_specific = request.patterns and request.refs and all(ref.name for ref in request.refs)
-    if is_specific and lookup.is_installed and not request.against:
+    if is_specific and not request.against and POLICIES in request.kube.discovery.resources:
         return read_cluster(request.kube, request.refs)
     return None
 
