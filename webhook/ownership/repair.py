@@ -6,6 +6,7 @@ from webhook.fields.changes import ManagerId
 from webhook.fields.fieldsv1 import Graft, difference, grafted, intersection
 from webhook.fields.paths import Path
 from webhook.ownership.entries import ANCIENT, Entry
+from webhook.ownership.managers import always_names_itself
 from webhook.ownership.owners import Owner
 from webhook.ownership.writer import Entries
 
@@ -59,10 +60,13 @@ def with_claims_given(entries: Entries, giver: str, heirs: Mapping[Path, Owner])
 
 
 def _entry_of(owner: Owner, entries: Entries, like: Entry) -> Entry:
-    """A claim under an Update entry would make the next apply of the same manager conflict with itself."""
+    """A claim under an Update entry would make the next apply of the same manager conflict with itself.
+
+    A manager that has lost all its claims may be one that applies. If it is not, an Apply entry does it no harm.
+    """
     applier = ManagerId(owner.manager, "Apply")
     updater = ManagerId(owner.manager, "Update", "", like.api_version)
-    applies = owner.applies or (applier in entries and updater not in entries)
+    applies = owner.applies or not (updater in entries or always_names_itself(owner.manager))
     manager_id = applier if applies else updater
     return entries.get(manager_id) or Entry(manager_id, like.api_version, like.time, {})
 
