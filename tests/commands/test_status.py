@@ -34,7 +34,7 @@ EVENTS = "/api/v1/namespaces/default/events"
 def release():
     with control_plane() as own:
         started = Release(own)
-        started.install(defaultPolicy={"action": "Strip"}, replicas=1)
+        started.install(defaultPolicy={"action": "Strip", "failurePolicy": "Ignore"}, replicas=1)
         started.start(1)
         yield started
         started.close()
