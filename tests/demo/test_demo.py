@@ -64,7 +64,7 @@ def assert_shows_the_race_and_its_cure(output):
     lost, *others = row(output, "Portal updates lost")
     assert lost > 0
     assert others == [50, 0, 50, 0, 50]
-    _, _, delivered, sent, delivered_in_the_outage, sent_in_the_outage = row(output, "labels delivered")
+    _, _, delivered, sent, delivered_in_the_outage, sent_in_the_outage = row(output, "labels stored")
     assert delivered == sent > 150
     assert [bool(count) for count in row(output, "Writes stripped")] == [False, True, False]
     assert row(output, "Writes refused") == [0, 0, sent_in_the_outage - delivered_in_the_outage]

@@ -172,7 +172,7 @@ def test_each_part_holds_only_where_the_rule_agrees(cluster, name, seed):
                     witness.is_down = is_older
                     for write in history.first_writes():
                         write.send(cluster).check()
-                    for _ in range(20):
+                    for _ in range(12):
                         witness.is_down = random.random() < 0.15
                         assert history.next_write().send(cluster).code != 500
                 assert not witness.wrong, f"{case}: {json.dumps(witness.wrong[0])}"

@@ -134,3 +134,15 @@ def test_a_policy_protects_only_the_namespaces_that_it_selects(cluster, calls, n
     calls.register(fixing("here", "default"), fixing("there", "another"))
     for label, sent in ("here", ["Ignore", "Protect"]), ("there", ["Ignore"]):
         assert calls.of(operator.patch(f"{CONFIG_MAPS}/{name}", {"metadata": {"labels": {label: "a"}}})) == sent
+
+
+def test_the_last_of_many_tenants_policies_protects_too(cluster, calls, name):
+    def of_tenant(number, namespace):
+        rules = [{"labels": ["tier"], "owners": [{"serviceAccount": f"tenant-{number}/deployer"}]}]
+        return policy(f"p{number:03}", "configmaps", action="Strip", match={"namespaces": [namespace]}, rules=rules)
+
+    operator = cluster.client("operator")
+    operator.create(CONFIG_MAPS, {"metadata": {"name": name}}).check()
+    calls.register(*(of_tenant(number, f"tenant-{number}") for number in range(120)), of_tenant(999, "default"))
+    stolen = operator.patch(f"{CONFIG_MAPS}/{name}", {"metadata": {"labels": {"tier": "a"}}})
+    assert calls.of(stolen) == ["Ignore", "Protect"]

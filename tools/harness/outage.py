@@ -4,9 +4,7 @@ Fieldkeeper's webhooks are registered twice: for a real pod, and for a port on w
 `fieldValidation` chooses between the two, or neither, since a condition can read it and no write here depends on it.
 """
 
-import base64
 import copy
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +13,8 @@ from typing import Any
 
 from tools.harness.local_webhook import local_webhook
 from tools.harness.random_writes import History, Json, Write, meddled, values_of
+from webhook.admission.decision import Decision, response
+from webhook.admission.review import read_review
 from webhook.policy.catalog import PolicySet
 from webhook.policy.parse.policy import parse_policy
 from webhook.routing.configuration import webhook_configurations
@@ -78,8 +78,14 @@ class Tally:
     held_up: list[Write] = field(default_factory=list)
     """These were refused with no pod, though a pod would have allowed them."""
     missed: list[Write] = field(default_factory=list)
-    extra_calls: int = 0
-    """While a pod answered, the webhooks that fail closed were called this often."""
+    called_twice: list[Write] = field(default_factory=list)
+    """These reached a webhook that fails closed, though a pod had answered."""
+    latest: Write | None = None
+
+    def note_second_call(self, path: str, review: bytes) -> bytes:
+        if self.latest:
+            self.called_twice.append(self.latest)
+        return _allowed(review, [])
 
 
 def manifests(prefix: str, specs: Sequence[Json]) -> list[Json]:
@@ -102,35 +108,32 @@ def play(
     random = Random(seed)
     by_case = {f"{prefix}-{name}": manifests(f"{prefix}-{name}", specs) for name, specs in cases.items()}
     every_policy = [each for policies in by_case.values() for each in policies]
-    with serving(cluster, *every_policy, register=False) as keeper, meddling(cluster):
-        before = _closed_calls(cluster)
+    with (
+        serving(cluster, *every_policy, register=False) as keeper,
+        local_webhook(cluster, tally.note_second_call) as recorder,
+        meddling(cluster),
+    ):
         for name, policies in by_case.items():
-            keeper.register(_both_ways(keeper, policies))
+            keeper.register(_both_ways(keeper, policies, recorder))
             for start in range(0, writes, _WRITES_TO_AN_OBJECT):
                 history = History(cluster, f"{name}-{start}", random, is_hostile=hostile)
                 _play_one(cluster, history, min(_WRITES_TO_AN_OBJECT, writes - start), random, tally)
-        tally.extra_calls = _closed_calls(cluster) - before
     return tally
 
 
 @contextmanager
 def meddling(cluster: Cluster) -> Iterator[None]:
     """Registers another product's webhook ahead of Fieldkeeper's, for the hostile writes that ask for it."""
-
-    def answer(path: str, review: bytes) -> bytes:
-        patch = base64.b64encode(json.dumps(meddled(review)).encode()).decode()
-        uid = json.loads(review)["request"]["uid"]
-        response = {"uid": uid, "allowed": True, "patchType": "JSONPatch", "patch": patch}
-        return json.dumps(
-            {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
-        ).encode()
-
     rule = {"operations": ["UPDATE"], "apiGroups": [""], "resources": ["configmaps"]}
     asked = [{"name": "asked", "expression": "object.metadata.?annotations.?meddle.hasValue()"}]
-    with local_webhook(cluster, answer) as url:
+    with local_webhook(cluster, lambda _, review: _allowed(review, meddled(review))) as url:
         other = webhook_configuration("a-meddler", client_config(cluster, url), rule, matchConditions=asked)
         with registered(cluster, other):
             yield
+
+
+def _allowed(review: bytes, patch: list[Json]) -> bytes:
+    return response(read_review(review).uid, Decision(patch=patch))
 
 
 def _play_one(cluster: Cluster, history: History, writes: int, random: Random, tally: Tally) -> None:
@@ -147,6 +150,7 @@ def _play_one(cluster: Cluster, history: History, writes: int, random: Random, t
 
 def _compare(cluster: Cluster, write: Write, tally: Tally, stored_route: str) -> bool:
     """Sends the write down every route, and stores it by one of them. Returns whether it was stored."""
+    tally.latest = write
     replies = {}
     for route in _WITH_NO_WEBHOOK, _WITH_A_POD, _WITH_NO_POD:
         if route != stored_route:
@@ -171,13 +175,19 @@ def _compare(cluster: Cluster, write: Write, tally: Tally, stored_route: str) ->
     return replies[stored_route].ok
 
 
-def _both_ways(keeper: Fieldkeeper, policies: Sequence[Json]) -> list[Json]:
-    """Returns one mutating configuration with the webhooks for the pod, and those for the port with no pod."""
+def _both_ways(keeper: Fieldkeeper, policies: Sequence[Json], recorder: str) -> list[Json]:
+    """Returns one mutating configuration with the webhooks for the pod, and those for the port with no pod.
+
+    A call that follows the pod's answer goes to the URL `recorder`.
+    """
     chosen = PolicySet(map(parse_policy, policies))
     webhooks = []
     for route, url in (_WITH_A_POD, keeper.url), (_WITH_NO_POD, f"https://127.0.0.1:{free_port()}"):
         mutating, _ = webhook_configurations(chosen, client_config(keeper.cluster, url))
-        webhooks += [_only_for(route, webhook) for webhook in mutating["webhooks"]]
+        for webhook in mutating["webhooks"]:
+            if route == _WITH_A_POD and webhook["failurePolicy"] == "Fail":
+                webhook["clientConfig"]["url"] = recorder
+            webhooks.append(_only_for(route, webhook))
     return [mutating | {"webhooks": webhooks}]
 
 
@@ -188,8 +198,3 @@ def _only_for(route: str, webhook: dict[str, Any]) -> Json:
     is_chosen = f"request.?options.?fieldValidation.orValue('') == '{route}'"
     result["matchConditions"].append({"name": "route", "expression": is_chosen})
     return result
-
-
-def _closed_calls(cluster: Cluster) -> int:
-    name = f"{_WITH_A_POD.lower()}.configmaps.protect.fieldkeeper.dev"
-    return int(cluster.metric("apiserver_admission_webhook_admission_duration_seconds_count", name=name))

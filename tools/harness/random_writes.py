@@ -39,6 +39,10 @@ class Write:
     body: Json
     query: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def invites_meddling(self) -> bool:
+        return MEDDLE in (self.body["metadata"].get("annotations") or {})
+
     def send(self, cluster: Cluster, **more: str) -> Reply:
         client = cluster.client(self.user, self.agent)
         query = self.query | more

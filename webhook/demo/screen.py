@@ -79,7 +79,7 @@ class Screen:
             "Portal updates lost",
             *(Text(f"{run.lost} of {len(run.rounds)}", "bold red" if run.lost else "bold green") for run in runs),
         )
-        table.add_row("Operator's labels delivered", *(f"{run.delivered:,} of {run.patches:,}" for run in runs))
+        table.add_row("Operator's labels stored", *(f"{run.delivered:,} of {run.patches:,}" for run in runs))
         table.add_row("Writes stripped", *(str(run.stripped) for run in runs))
         table.add_row("Writes refused", *(str(run.refused) for run in runs))
         self.console.print("", table, sep="\n")

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from webhook.policy.model import NAMESPACES, Policy, Selector
 from webhook.routing.audience import Audience
-from webhook.routing.cel import FALSE
-from webhook.routing.proof.whole import provably_foreign
+from webhook.routing.proof.whole import proofs
 from webhook.routing.webhooks import (
     Endpoint,
     Webhook,
@@ -43,7 +42,7 @@ def protecting_webhooks(audiences: Iterable[Audience], endpoint: Endpoint, room:
                 webhook = endpoint.webhook(name, "Fail", guard.namespaces)
                 webhook["matchConditions"] = match_conditions({CONDITION: guard.proof})
                 if size_of([webhook]) > room:
-                    continue
+                    break
                 room -= size_of([webhook])
                 webhooks[guard] = webhook
             webhooks[guard]["rules"].append(rule_for(audience.resource, "*", with_creates=guard.takes_creates))
@@ -59,7 +58,5 @@ def _guards(audience: Audience) -> Iterator[_Guard]:
             by_selector.setdefault(selector or (), []).append(policy)
     watched = watched_namespaces(audience.catalog.own_namespace, audience.sees_kube_system)
     for selector, protecting in by_selector.items():
-        others = [policy for policy in audience.policies if policy not in protecting]
-        proof = provably_foreign(protecting, others, audience)
-        if proof != FALSE:
+        for proof in proofs(protecting, audience):
             yield _Guard(proof, (*watched, *selector), any(policy.has_on_create for policy in protecting))

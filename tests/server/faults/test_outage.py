@@ -6,6 +6,9 @@ import pytest
 
 from tests.support.processes import descendants
 from tools.harness.traffic import NAMESPACES, PORTAL_LABEL
+from webhook.sandbox import policy
+
+CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
 
 @pytest.fixture
@@ -103,3 +106,18 @@ def test_a_server_that_hangs_is_an_outage_too(down, write, failure_policy, code)
     worker.send_signal(signal.SIGCONT)
     assert label(write("portal", "v2")) == "v2"
     assert label(write("operator", "stale")) == "v2"
+
+
+def test_by_default_a_late_answer_loses_no_value_and_holds_up_no_rightful_write(cluster, held, name):
+    """The pod answers a large review at its deadline, without having judged it."""
+    path, operator = f"{CONFIG_MAPS}/held-{name}", cluster.client("operator")
+    config_map = {"metadata": {"name": f"held-{name}", "labels": {"a": "current"}}, "data": {"k": "v" * 10**5}}
+    cluster.client("portal").create(CONFIG_MAPS, config_map).check()
+    held.start(policy("labels", "configmaps", action="Strip", match={"names": [f"*{name}"]}, rules=[{"labels": ["*"]}]))
+
+    stale = operator.patch(path, {"metadata": {"labels": {"a": "stale"}}})
+    added = operator.patch(path, {"metadata": {"labels": {"b": "new"}}})
+    held.release()
+
+    assert stale.code == 500
+    assert added.check()["metadata"]["labels"] == {"a": "current", "b": "new"}

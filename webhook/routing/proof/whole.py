@@ -18,12 +18,13 @@ proof. The parts share these names:
     before, after    the names of the managers that claim the key in the two objects
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from webhook.ownership.index import MAX_ROW_LENGTH, MAX_WORDS
 from webhook.policy.model import NAMESPACES, SECRETS, Policy
+from webhook.policy.resources import is_built_in, is_cluster_scoped
 from webhook.routing.audience import Audience
-from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, choice, glob_cost, let, negated, texts
+from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, choice, glob_cost, let, may_overlap, negated, texts
 from webhook.routing.entries import NEW, OLD, claims
 from webhook.routing.keys import MAX_KEY, by_map, key_rules
 from webhook.routing.proof import author, holders
@@ -42,25 +43,55 @@ _KEY_STEPS = 3000
 """A changed key costs at most this many steps beside its rules: for the search of the index, and of the entries."""
 _MIN_KEYS = 8
 _MAX_LENGTH = 60_000
+_MAX_POLICIES = 200
 
 
-def provably_foreign(protecting: Sequence[Policy], others: Sequence[Policy], audience: Audience) -> str:
-    """Returns the proof for as many of the `protecting` policies as one expression has room and steps for.
+def proofs(protecting: Sequence[Policy], audience: Audience) -> Iterator[str]:
+    """Yields expressions, each of which proves a write foreign by as many of these policies as it has room for.
 
-    `others` are the other policies on the resource. The webhook takes only the namespaces that the protecting ones
-    select, and no subresource.
+    Their webhooks must take only the namespaces that the policies select, and no subresource.
     """
-    count = len(protecting)
-    while count:
-        proof = Proof(protecting[:count], [*protecting[count:], *others], audience)
+    pending = list(protecting)
+    count = min(len(pending), _MAX_POLICIES)
+    while pending and count:
+        chosen = pending[:count]
+        proof = Proof(chosen, _rivals(chosen, audience), audience)
         expression = proof.whole()
-        if len(expression) <= _MAX_LENGTH and proof.max_keys >= _MIN_KEYS:
-            return expression
-        count = count * 2 // 3
-    return FALSE
+        if len(expression) > _MAX_LENGTH or proof.max_keys < _MIN_KEYS:
+            count = count * 2 // 3
+            continue
+        del pending[:count]
+        if expression != FALSE:
+            yield expression
+
+
+def _rivals(chosen: Sequence[Policy], audience: Audience) -> list[Policy]:
+    """Returns the policies that may match an object which one of the chosen ones matches."""
+    names = _globs([policy.match.names for policy in chosen])
+    namespaces = _globs([policy.match.namespaces for policy in chosen])
+    resource = audience.resource
+    if resource != NAMESPACES and (is_cluster_scoped(resource) or not is_built_in(resource)):
+        # An object that has no namespace matches whatever `namespaces` says.
+        namespaces = None
+    return [
+        policy
+        for policy in audience.policies
+        if _may_meet(policy.match.names, names) and _may_meet(policy.match.namespaces, namespaces)
+    ]
+
+
+def _globs(filters: Sequence[Sequence[str]]) -> set[str] | None:
+    """Returns all the globs of these filters, or None if one of them is empty and so takes everything."""
+    return {glob for globs in filters for glob in globs} if all(filters) else None
+
+
+def _may_meet(globs: Sequence[str], others: set[str] | None) -> bool:
+    return not globs or others is None or any(may_overlap(a, b) for a in globs for b in others)
 
 
 class Proof:
+    """The proof by the `protecting` policies. `others` are those that may match the same objects."""
+
     def __init__(self, protecting: Sequence[Policy], others: Sequence[Policy], audience: Audience) -> None:
         self._protecting = protecting
         self._audience = audience
