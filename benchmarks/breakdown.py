@@ -14,15 +14,20 @@ from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL
 from webhook.ownership.entries import RECORD_KEY
 from webhook.sandbox import registered, serving
 
-WRITES, _OBJECTS, _ROUTE = 600, 10, "benchmark/layer"
+WRITES = 600
+_OBJECTS = 10
+_ROUTE = "benchmark/layer"
 LAYERS = {
     "plain": "",
     "record": "the record",
     "index": "its index",
-    "any-condition": "evaluating any condition at all",
-    "condition": "Fieldkeeper's condition",
+    "any-conditions": "evaluating any two conditions at all",
+    "sparing": "the condition that spares the call",
+    "proof": "the proof",
 }
 """Each route has what the one before it has, and this."""
+_REAL_CONDITIONS = {"any-conditions": 0, "sparing": 1, "proof": 2}
+"""On these routes the webhooks are registered, and this many of them keep their conditions."""
 
 
 def owners_write(bench: Bench, key: str) -> list[Result]:
@@ -40,7 +45,7 @@ def owners_write(bench: Bench, key: str) -> list[Result]:
         for layer in "plain", "record":
             for path in paths[layer]:
                 cluster.admin.put(path, _cut_down(cluster.admin.get(path).check(), layer)).check()
-        with registered(cluster, _routed(ours, "condition"), _routed(ours, "any-condition")):
+        with registered(cluster, *(_routed(ours, layer) for layer in _REAL_CONDITIONS)):
             medians = _median_seconds(bench, paths)
     added = [later - earlier for earlier, later in pairwise(medians)]
     parts = [f"{what}: {seconds * 1e6:,.0f} µs" for what, seconds in zip([*LAYERS.values()][1:], added, strict=True)]
@@ -49,16 +54,16 @@ def owners_write(bench: Bench, key: str) -> list[Result]:
 
 def _cut_down(stored: dict[str, Any], layer: str) -> dict[str, Any]:
     record, *others = stored["metadata"]["managedFields"]
-    record["fieldsV1"][RECORD_KEY] = {key: {} for key in record["fieldsV1"][RECORD_KEY]}
+    record["fieldsV1"][RECORD_KEY] = {key: {} for key in record["fieldsV1"][RECORD_KEY]}  # without the index
     stored["metadata"]["managedFields"] = others if layer == "plain" else [record, *others]
     return stored
 
 
 def _routed(configuration: dict[str, Any], layer: str) -> dict[str, Any]:
     result: dict[str, Any] = copy.deepcopy(configuration) | {"metadata": {"name": layer}}
-    for webhook in result["webhooks"]:
+    for number, webhook in enumerate(result["webhooks"]):
         webhook["objectSelector"] = {"matchLabels": {_ROUTE: layer}}
-        if layer == "any-condition":
+        if number >= _REAL_CONDITIONS[layer]:
             webhook["matchConditions"] = [{"name": "never", "expression": "object.kind != oldObject.kind"}]
     return result
 

@@ -36,7 +36,7 @@ def unrelated_writes(bench: Bench, key: str) -> list[Result]:
 
 
 def owners_writes(bench: Bench, key: str) -> list[Result]:
-    """Namespaces are under `failurePolicy: Ignore` and Deployments under `Fail`, which has webhooks of its own."""
+    """Namespaces are under the default failurePolicy, and Deployments under `Fail`, which has webhooks of its own."""
     cluster, portal, operator = bench.cluster, bench.cluster.client("portal"), bench.cluster.client("operator")
     closed = policy("closed", "deployments.apps", action="Strip", failurePolicy="Fail", rules=workloads.ALL_METADATA)
     paths, rounds = [f"{NAMESPACES}/{key}", f"{DEPLOYMENTS}/{key}"], bench.scaled(100)

@@ -9,7 +9,7 @@ from tools.harness.traffic import Traffic
 from webhook.sandbox import serving
 
 WRITERS, SECONDS = 64, 60
-# Under failurePolicy Ignore a call that times out fails no write, and only the API server knows of it.
+# A call to the webhook that fails open may time out without failing the write, and only the API server knows of it.
 FAILED_CALLS = "apiserver_admission_webhook_fail_open_count"
 
 

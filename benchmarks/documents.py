@@ -125,7 +125,7 @@ def _one_pass(text: str) -> float:
 
 
 def in_time(bench: Bench, key: str) -> list[Result]:
-    """Under `failurePolicy: Ignore`, where a late answer lets the overwrite be stored."""
+    """A split value has no proof, so a late answer would let the overwrite be stored."""
     small, large = document("yaml", MEGABYTE // 10), document("yaml", MEGABYTE)
     with serving(bench.cluster, small.policy()):
         return [

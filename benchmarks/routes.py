@@ -11,13 +11,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from benchmarks import workloads
-from benchmarks.results import WrongAnswerError
+from benchmarks.results import FIELDKEEPER, WrongAnswerError
 from benchmarks.servers import Server, opa
+from benchmarks.workloads import Json
 from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
 from webhook.sandbox import Cluster, registered, serving
 from webhook.sandbox.registration import client_config, webhook_configuration
 
 NO_WEBHOOK = "No webhook"
+FLOOR = "Floor"
+"""Fieldkeeper with each condition cut down to one comparison, which tells these two kinds of write apart.
+
+No way of writing the conditions can cost the API server less.
+"""
 OWN, STALE = "own", "stale"
 """The operator changes its own label. A stale write changes the portal's too."""
 _ROUTE, _OBJECTS = "benchmark/route", 20
@@ -36,8 +42,10 @@ class Round:
 
 class Routes:
     def __init__(self, cluster: Cluster, prefix: str, servers: Sequence[Server]) -> None:
-        self.servers, self._operator = servers, cluster.client("operator")
-        self._values, self._random = itertools.count(), random.Random(1)
+        self.servers = servers
+        self._operator = cluster.client("operator")
+        self._values = itertools.count()
+        self._random = random.Random(1)
         self._paths = {}
         for route in NO_WEBHOOK, *(server.name for server in servers):
             names = [f"{prefix}-{_slug(route)}-{number}" for number in range(_OBJECTS)]
@@ -74,14 +82,13 @@ class Routes:
 
 @contextmanager
 def routes(cluster: Cluster, prefix: str, with_tuned: bool = False) -> Iterator[Routes]:
-    """Fieldkeeper with its matchConditions, and OPA. The Namespaces' names start with `prefix`."""
+    """Fieldkeeper with its matchConditions, its floor, and OPA. The Namespaces' names start with `prefix`."""
     with ExitStack() as stack:
-        keeper = stack.enter_context(serving(cluster, workloads.NAMESPACE.policy(), register=False))
-        servers = [Server.of(keeper)]
-        ours = keeper.configurations()
-        for webhook in (each for configuration in ours for each in configuration.get("webhooks") or []):
-            webhook["objectSelector"] = {"matchLabels": {_ROUTE: _slug(servers[0].name)}}
-        keeper.register(ours)
+        servers = []
+        for name in FIELDKEEPER, FLOOR:
+            keeper = stack.enter_context(serving(cluster, workloads.NAMESPACE.policy(), register=False))
+            servers.append(Server.of(keeper, name))
+            keeper.register([_routed(keeper.configurations()[0], name)])
         servers += [stack.enter_context(opa(cluster, tuned)) for tuned in ([False, True] if with_tuned else [False])]
         theirs = [
             webhook_configuration(
@@ -90,10 +97,22 @@ def routes(cluster: Cluster, prefix: str, with_tuned: bool = False) -> Iterator[
                 {"operations": ["UPDATE"], "apiGroups": [""], "resources": ["namespaces"]},
                 objectSelector={"matchLabels": {_ROUTE: _slug(peer.name)}},
             )
-            for peer in servers[1:]
+            for peer in servers[2:]
         ]
         stack.enter_context(registered(cluster, *theirs))
         yield Routes(cluster, prefix, servers)
+
+
+def _routed(configuration: Json, route: str) -> Json:
+    is_stale = " != ".join(f"{side}.metadata.labels['{PORTAL_LABEL}']" for side in ("object", "oldObject"))
+    is_first = f"!('{OPERATOR_LABEL}' in oldObject.metadata.labels)"
+    for webhook in configuration["webhooks"]:
+        webhook["objectSelector"] = {"matchLabels": {_ROUTE: _slug(route)}}
+        if route == FLOOR:
+            # The record has to be as it is on the other route, so the writes that change it make their call.
+            least = is_stale if webhook["failurePolicy"] == "Fail" else f"oldObject == null || {is_first} || {is_stale}"
+            webhook["matchConditions"] = [{"name": "least", "expression": least}]
+    return configuration | {"metadata": {"name": _slug(route)}}
 
 
 def _slug(route: str) -> str:
