@@ -1,1 +1,1 @@
-"""Fieldkeeper measured beside OPA. See docs/performance.md."""
+"""Fieldkeeper measured beside OPA. See docs/how-it-works/performance.md."""

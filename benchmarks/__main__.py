@@ -16,7 +16,7 @@ from webhook.sandbox import SandboxError, control_plane
 from webhook.sandbox.programs import PACKAGES
 
 RESULTS = Path(__file__).with_name("results.json")
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs" / "how-it-works" / "performance.md"
 
 
 @click.command(epilog=f"Rows: {', '.join(ROWS)}.")
@@ -26,7 +26,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 @click.option(
     "--publish/--no-publish",
     default=None,
-    help="Put the results into docs/performance.md, where other rows stay as they are. "
+    help="Put the results into docs/how-it-works/performance.md, where other rows stay as they are. "
     "The default, but for a run with --scale or --reviews.",
 )
 def main(rows: tuple[str, ...], scale: float, reviews: Path | None, publish: bool | None) -> None:

@@ -1,4 +1,4 @@
-"""Results as a table for the terminal, and as the table and plot of docs/performance.md."""
+"""Results as a table for the terminal, and as the table and plot of docs/how-it-works/performance.md."""
 
 import re
 import statistics
@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from benchmarks.results import OPA, Ratio, Result, Run, Series
+from benchmarks.results import FIELDKEEPER, OPA, Ratio, Result, Run, Series
 
 HEADINGS = "Measure", "Measured", "Beside", "Ratio", "Target", "Met"
 _COLOURS = "#1f6feb", "#9aa2ad", "#d5d9df"
@@ -62,6 +62,7 @@ def _plot(run: Run, file: Path) -> None:
 
     every = {each.key: each for each in run.results if isinstance(each, Ratio)}
     ratios = [each for each in every.values() if each.baseline.name == OPA and each.value]
+    ratios = [each for each in ratios if each.subject.name == FIELDKEEPER]
     if not ratios:
         return
     figure = Figure(figsize=(10, 0.62 * len(ratios) + 1.2), layout="constrained")
