@@ -158,6 +158,8 @@ def test_flux_comes_to_rest_beside_what_people_add_with_kubectl(app):
         assert app.stays_as_it_is("unchanged", version="1")
 
     assert app.sync(version="2") == "configured"
+    shown = run("owners", f"configmap/{app.name}", f"--kubeconfig={app.keeper.cluster.kubeconfig()}").stdout
+    assert re.search(r"\.data\.debug +on +fieldkeeper-kept:kubectl-edit +alice +confirmed +\S+ *$", shown, re.MULTILINE)
     for manager in (None, "kubectl-edit", "fieldkeeper-kept:kubectl-edit"):
         app.write("operator", manager, debug="off")
     assert app.data() == {"version": "2", **added}

@@ -14,6 +14,7 @@ from webhook.commands.common.transfer.run import transfer_all
 from webhook.commands.common.values import shown_path
 from webhook.fields.paths import Path, dotted, is_item
 from webhook.kube.errors import ClusterError
+from webhook.ownership.entries import name_of
 from webhook.ownership.owners import FREE, Owner, Ownership
 from webhook.ownership.record import field_id
 from webhook.survey.fields import Owned, recorded
@@ -93,7 +94,7 @@ class _Release(Transfer):
 def _holders(owned: Owned) -> tuple[Owner, ...]:
     """Returns the owners and every other manager with a claim, since a claim makes a server-side apply conflict."""
     known = {owner.manager for owner in owned.ownership.owners}
-    claims = [] if owned.whole is not None else [entry.manager_id.manager for entry in owned.claims]
+    claims = [] if owned.whole is not None else [name_of(entry.manager_id) for entry in owned.claims]
     return (*owned.ownership.owners, *(Owner("", name) for name in dict.fromkeys(claims) if name not in known))
 
 

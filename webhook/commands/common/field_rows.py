@@ -12,7 +12,7 @@ from webhook.commands.common.output import Cell, Coloured, trimmed_table
 from webhook.commands.common.values import ABSENT, brief, shown_path, shown_value
 from webhook.fields.changes import FieldKind
 from webhook.fields.values import MISSING
-from webhook.ownership.entries import Entry
+from webhook.ownership.entries import Entry, name_of
 from webhook.ownership.owners import Grade, Owner, Ownership, Role
 from webhook.survey.fields import Owned
 from webhook.survey.unseen import is_changed_unseen
@@ -117,7 +117,7 @@ def _managers(field: Owned) -> list[ClaimRow]:
     if field.whole is None:
         return [_claim(entry) for entry in field.claims]
     # The claim on a split value is its last writer's, and says nothing of the other writers' parts.
-    claims = {entry.manager_id.manager: _claim(entry) for entry in field.claims}
+    claims = {name_of(entry.manager_id): _claim(entry) for entry in field.claims}
     names = dict.fromkeys(owner.manager for owner in field.ownership.owners if owner.manager)
     return [claims.get(name, ClaimRow(name)) for name in names]
 
@@ -145,7 +145,7 @@ def _notes(stored: Stored, field: Owned, ownership: Ownership, is_unseen: bool) 
         yield "assigned"
     elif field.whole is None and ownership.has_user:
         owning = {owner.manager for owner in field.ownership.owners if owner.role is not Role.GUEST}
-        if others := [entry.manager_id.manager for entry in field.claims if entry.manager_id.manager not in owning]:
+        if others := [name for entry in field.claims if (name := name_of(entry.manager_id)) not in owning]:
             yield f"written by {', '.join(others)}, which is not the recorded owner's manager"
     for policy, rule in field.rules.items():
         if rule.owners:

@@ -17,7 +17,7 @@ from webhook.fields.changes import FieldKind
 from webhook.fields.split import Split
 from webhook.fields.values import MISSING, same
 from webhook.history.events import Event, Party
-from webhook.ownership.entries import NOBODY
+from webhook.ownership.entries import names
 from webhook.ownership.owners import Owner
 from webhook.ownership.record import field_id
 from webhook.policy.model import Policy, Rule
@@ -122,7 +122,7 @@ def _is_as_left(stored: Stored, owned: Owned, last: Event, blame: Blame) -> bool
     if has_values(last) and not is_cut(new_value(last)) and not same(new_value(last), owned.value):
         return False
     # The claim on a split value says nothing of one part. Otherwise the write took every claim, so any other is newer.
-    others = {each.manager for each in owned.claimants}.difference(NOBODY, [last.writer.manager])
+    others = set(names(owned.claimants)) - {last.writer.manager}
     if owned.whole is not None or not last.writer.manager:
         return True
     return all(blame.is_wrong(Party(manager=name), last, owned) for name in others)

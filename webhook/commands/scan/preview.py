@@ -16,6 +16,7 @@ from webhook.commands.scan.census import Counts
 from webhook.commands.scan.traffic import FieldTraffic
 from webhook.fields.patterns import Pattern
 from webhook.history.events import FieldKey
+from webhook.ownership.entries import name_of
 from webhook.ownership.managers import tool_of
 from webhook.ownership.owners import Grade, Ownership
 from webhook.policy.field_rule import is_open_to_all
@@ -92,7 +93,7 @@ class Preview:
             contested = "the record has both sides"
         elif basis == "observed" and len({_program(policy, owner.manager) for owner in ownership.owners}) > 1:
             contested = contested or "co-owned, so each may overwrite the other"
-        now = tuple(sorted({entry.manager_id.manager for entry in field.claims})) if field.whole is None else ()
+        now = tuple(sorted({name_of(entry.manager_id) for entry in field.claims})) if field.whole is None else ()
         return Outlook(str(stored.served), policy.name, path, basis, holders, now, contested)
 
     def _holders(self, field: Owned, policy: Policy, ownership: Ownership) -> tuple[str, tuple[str, ...]]:

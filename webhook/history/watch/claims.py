@@ -9,7 +9,7 @@ from typing import NamedTuple
 from webhook.fields.changes import ManagerId
 from webhook.fields.fieldsv1 import members
 from webhook.fields.paths import ANNOTATIONS, LABELS, Path, content, respelt
-from webhook.ownership.entries import NOBODY, RECORD_KEY, ManagedFields
+from webhook.ownership.entries import NOBODY, RECORD_KEY, ManagedFields, name_of
 from webhook.ownership.managers import is_same_program
 from webhook.policy.model import SECRETS, Resource
 
@@ -76,7 +76,7 @@ def claims_of(resource: Resource, managed: ManagedFields) -> Claims:
             if resource == SECRETS and path[0] == "f:stringData":
                 path = ("f:data", *path[1:])
             if path not in (LABELS, ANNOTATIONS) and path[0] != RECORD_KEY and not _is_key_of_item(path):
-                claims[path] = claims.get(path, frozenset()) | {manager_id.manager}
+                claims[path] = claims.get(path, frozenset()) | {name_of(manager_id)}
     return claims
 
 
