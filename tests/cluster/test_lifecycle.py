@@ -65,7 +65,7 @@ def test_the_upgrade_in_the_notes_keeps_no_setting_that_was_deleted_from_the_fil
 def throw_the_off_switch(cluster, notes):
     """Runs the very commands that the chart's notes print, which are those of the docs."""
     script = re.search(r"for kind in .*?done", notes, re.DOTALL)[0]
-    assert " ".join(script.split()) in " ".join((ROOT / "docs" / "worst-day.md").read_text().split())
+    assert " ".join(script.split()) in " ".join((ROOT / "docs/guides/operating.md").read_text().split())
     env = {"KUBECONFIG": str(cluster.kubeconfig()), "PATH": str(tool("kubectl").parent), "HOME": str(cluster.folder)}
     subprocess.run(["/bin/sh", "-ec", script], env=env, check=True)
     settle(cluster)

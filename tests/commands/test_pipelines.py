@@ -110,7 +110,7 @@ def test_the_schema_refuses_a_slip(validator, document):
     ("typed", "offered"), [("fieldkeeper ign", "ignore-rules"), ("fieldkeeper lint -o sa", "sarif")]
 )
 def test_bash_completes_as_the_docs_set_it_up(typed, offered):
-    (line,) = [each for each in (ROOT / "docs/commands/lint.md").read_text().splitlines() if "bash_source" in each]
+    (line,) = [each for each in (ROOT / "docs/reference/commands.md").read_text().splitlines() if "bash_source" in each]
     words = f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}"
     script = f'{line}\n{words}; _fieldkeeper_completion fieldkeeper; echo "${{COMPREPLY[@]}}"'
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
