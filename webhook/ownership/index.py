@@ -47,6 +47,7 @@ _MAX_KEYS = 150
 
 _NOT_IN_A_WORD = re.compile(r'[ "\\<>&]')
 """The API server may spell some of these in another way than msgspec, and would take the difference for a write."""
+_MAX_CACHED = 8192
 _PUNCTUATION = len('"":{},')
 
 Words = tuple[str, ...]
@@ -74,15 +75,28 @@ def with_index(record: Entry, stored: Entry | None, entries: Iterable[Entry], *,
     is_same = stored and (record is stored or _without_index(record) == _without_index(stored))
     if stored and is_same and (not changes_a_value or _has_rows(stored)):
         return record if record is stored else record.with_fields(stored.fields)
+    entries = list(entries)
+    facts = msgspec.json.encode([record.fields, *[entry.fields for entry in entries]])
+    fields = _indexed_from_json(facts) if len(facts) <= _MAX_CACHED else _indexed(record, entries)
+    return record if fields == record.fields else record.with_fields(fields)
+
+
+@lru_cache(maxsize=64)  # the same writers make the same record and the same claims on object after object
+def _indexed_from_json(facts: bytes) -> Tree:
+    record, *entries = (Entry(RECORD_ID, "", None, fields) for fields in msgspec.json.decode(facts))
+    return _indexed(record, entries)
+
+
+def _indexed(record: Entry, entries: Iterable[Entry]) -> Tree:
     parsed = read_record(record)
     if not parsed.ownerships:
-        return record
+        return record.fields
     fields = _without_index(record)
     rows = _rows(parsed.ownerships, entries, MAX_FIELDS_BYTES - len(msgspec.json.encode(fields)))
     index: Tree = {row: {} for row in rows}
     # The API server keeps the keys of a node in order.
     fields[RECORD_KEY] = {key: dict(sorted((below | index).items())) for key, below in fields[RECORD_KEY].items()}
-    return record if fields == record.fields else record.with_fields(fields)
+    return fields
 
 
 def indexed_paths(record: Entry | None) -> list[Path]:

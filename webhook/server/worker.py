@@ -5,7 +5,6 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import gevent
@@ -14,7 +13,7 @@ from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.reporting import metrics
 from webhook.reporting.logs import Throttle
-from webhook.server.one_write import write_at_once
+from webhook.server import gateway
 from webhook.server.runtime import CLOSE_CONNECTION
 from webhook.tls.reload import peer_names
 
@@ -51,21 +50,28 @@ class Worker(GeventWorker):  # type: ignore[misc]
         super().handle(listener, client, addr)
 
     def load_wsgi(self) -> None:
-        """An answer closes its connection if the pod is on its way out, or if an error may have left a body unread."""
-        app = self.app.wsgi()
-        runtime = self.app.runtime
+        app = self._app = self.app.wsgi()
 
         def closing_app(environ: Any, start_response: Any) -> Any:
             def start(status: str, *rest: Any) -> Any:
-                is_leaving = not self.alive or runtime.superseded()
-                if is_leaving or CLOSE_CONNECTION in environ or not status.startswith("200"):
+                if CLOSE_CONNECTION in environ or self._closes(status):
                     start_response.__self__.force_close()  # gunicorn ignores an application's Connection header
-                start_response(status, *rest)
-                return partial(write_at_once, start_response.__self__)
+                return start_response(status, *rest)
 
             return app(environ, start)
 
         self.wsgi = closing_app
+
+    def _closes(self, status: str) -> bool:
+        """An answer closes its connection if the pod is on its way out, or if an error may have left a body unread."""
+        return not self.alive or self.app.runtime.superseded() or not status.startswith("200")
+
+    def handle_request(self, listener_name: Any, req: Any, sock: ssl.SSLSocket, addr: Any) -> None:
+        environ = gateway.plain_review(req, sock, addr)
+        if environ is None or req.should_close():
+            super().handle_request(listener_name, req, sock, addr)
+        elif not gateway.answer(self._app, environ, self._closes):
+            raise StopIteration  # this is how gunicorn is told to close the connection
 
     def handle_error(self, req: Any, client: Any, addr: Any, exc: BaseException) -> None:
         """gunicorn would log the text that it could not parse. After a wrong length, that is part of a body."""

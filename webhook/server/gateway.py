@@ -1,0 +1,61 @@
+"""Hands a plain review to the WSGI app with no more than the app reads, and sends the answer in one write.
+
+gunicorn's own way builds a full environ, and writes the headers and the body apart. That costs a quarter as much as the
+decision, and wakes the API server twice. Every other request still goes gunicorn's way.
+"""
+
+from collections.abc import Callable
+from socket import socket
+from typing import Any
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from webhook.cluster.review_paths import read_path
+
+_JOINED_UP_TO = 64 * 2**10
+"""A larger body is not copied to join it to its headers."""
+
+
+def plain_review(request: Any, connection: socket, address: Any) -> WSGIEnvironment | None:
+    """Returns the environ for gunicorn's request, if that is a review which comes as the API server sends them."""
+    path = read_path(request.path)
+    if path is None or path.route == "check" or request.method != "POST" or request.version != (1, 1):
+        return None
+    headers = dict(request.headers)
+    if "CONTENT-LENGTH" not in headers or "EXPECT" in headers:
+        return None
+    return {
+        "REQUEST_METHOD": "POST",
+        "PATH_INFO": request.path,
+        "QUERY_STRING": request.query,
+        "CONTENT_LENGTH": headers["CONTENT-LENGTH"],
+        "REMOTE_ADDR": address[0],
+        "wsgi.input": request.body,
+        "gunicorn.socket": connection,
+    }
+
+
+def answer(app: WSGIApplication, environ: WSGIEnvironment, closes: Callable[[str], bool]) -> bool:
+    """Runs the app, which must state its answer's length. Returns whether the connection may be used again.
+
+    `closes` says whether an answer with a given status is the connection's last.
+    """
+    connection = environ["gunicorn.socket"]
+    head = b""
+    is_last = True
+
+    def start_response(status: str, headers: list[tuple[str, str]], _error: Any = None) -> Callable[[bytes], None]:
+        nonlocal head, is_last
+        is_last = closes(status)
+        lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
+        head = f"HTTP/1.1 {status}\r\nConnection: {'close' if is_last else 'keep-alive'}\r\n{lines}\r\n".encode()
+        return write
+
+    def write(body: bytes) -> None:
+        nonlocal head
+        for piece in [head + body] if len(body) <= _JOINED_UP_TO else [head, body]:
+            connection.sendall(piece)
+        head = b""
+
+    for body in app(environ, start_response):
+        write(body)
+    return not is_last
