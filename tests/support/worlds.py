@@ -163,6 +163,11 @@ WORLDS = {
     "one owner and a replayer": [portal(centre=ANY), offender("replays")],
     "one owner and a wiper": [portal(), offender("wipes")],
     "a replayer that shares a label": [portal(), GITOPS, SHARERS[0], offender("replays", checked=ANY)],
+    "one manager name for all, and a replayer that shares a label": [
+        portal(LIBRARY, team=2),
+        Program("security/scanner", {"level": 2, "checked": ANY}, manager=LIBRARY),
+        offender("replays", LIBRARY, checked=ANY),
+    ],
     "no offender": [portal(), GITOPS, *SHARERS],
     "no offender, and many shared labels": [
         portal(synced=3, seen=ANY),

@@ -1,6 +1,7 @@
 """The one kind of event, which logs, reports and watches all become: one writer's change to one field."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -89,8 +90,10 @@ class Event(Struct, kw_only=True, gc=False):
     policy: str = ""
     note: str = ""
     """The rule's message, or the exemption's reason."""
-    has_siblings: bool = False
-    """Whether the line has changes to other fields too."""
+    paths: tuple[str, ...] = ()
+    """All the paths of the line, this one among them."""
+    starts_a_contest: bool = False
+    """Whether the field had one presumed owner until this writer came, under the same manager name."""
     creates: bool = False
     scales: bool = False
     dry_run: bool = False
@@ -144,10 +147,7 @@ class Event(Struct, kw_only=True, gc=False):
     @property
     def _omits_bookkeeping(self) -> bool:
         """A writer that leaves out what the control plane alone wrote, such as a revision, never knew of it."""
-        return self.removes and all(
-            globs.any_matches(CONTROL_PLANE, owner.user) if owner.user else owner.manager in managers.CONTROL_PLANE
-            for owner in self.owners
-        )
+        return self.removes and all(map(_is_the_control_plane, self.owners))
 
 
 def events_of(write: PastWrite) -> Iterator[Event]:
@@ -155,7 +155,10 @@ def events_of(write: PastWrite) -> Iterator[Event]:
     line = write.line
     violations = line.violations or [AuditViolation(path="", policy=",".join(line.policies or ()))]
     # The parts of a Secret's value are all logged under the value's path.
-    for violation in {each.path: each for each in violations}.values():
+    by_path = {each.path: each for each in violations}
+    paths = tuple(by_path)
+    for violation in by_path.values():
+        decision = decision_of(violation, line)
         yield Event(
             time=write.last,
             first=write.first,
@@ -171,15 +174,26 @@ def events_of(write: PastWrite) -> Iterator[Event]:
             claimed_by=violation.claimed_by or (),
             change=violation.change,
             values=violation.values,
-            decision=decision_of(violation, line),
+            decision=decision,
             basis=violation.basis,
             policy=violation.policy,
             note=violation.message or violation.reason or "",
-            has_siblings=len(violations) > 1,
+            paths=paths,
+            starts_a_contest=decision == "contested" and _names_one_other(violation, line),
             creates=line.operation == "CREATE",
             scales=line.subresource == "scale",
             dry_run=bool(line.dry_run),
         )
+
+
+def _names_one_other(violation: AuditViolation, line: AuditLine) -> bool:
+    users = [owner.user for owner in violation.owners or ()]
+    return len(users) == 1 and bool(users[0]) and users[0] != line.user
+
+
+@lru_cache(maxsize=1024)
+def _is_the_control_plane(owner: AuditOwner) -> bool:
+    return globs.any_matches(CONTROL_PLANE, owner.user) if owner.user else owner.manager in managers.CONTROL_PLANE
 
 
 def decision_of(violation: AuditViolation, line: AuditLine) -> str:

@@ -7,15 +7,18 @@ import math
 from collections import Counter, OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from webhook.history.events import Event, FieldKey, Party, party_of
 from webhook.history.fights import Fight, FightKey
 from webhook.history.stale_copies import MAX_OBJECTS, Copying, StaleCopies, Step, recently_used
 from webhook.ownership.managers import SHARED
+from webhook.reporting.audit_format import AuditOwner
 
 MAX_FIGHTS = 50_000
 _FEW_VALUES = 8
 _MAX_WRITES = 10
+_MAX_SET_UPS = 16
 
 
 @dataclass(slots=True)
@@ -40,8 +43,10 @@ class Part:
     removals: int = 0
     violations: Counter[Party] = field(default_factory=Counter)
     """Its overwrites outside any contest, by whose field it was. In a contest it may only take its own value back."""
-    telling: int = 0
-    """The violations, less a first one on an object that sets several fields: it may be setting up its own there."""
+    followed: int = 0
+    """On how many objects its first overwrite came after a change by a presumed owner."""
+    set_ups: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    """Its first violations on an object that were part of a write to several fields, by the paths of that write."""
     confirmed: int = 0
     """How many violations were against a confirmed or declared owner."""
     declared: int = 0
@@ -88,21 +93,22 @@ class Evidence:
         self.last = 0.0
         self.left_out = 0
         """The overwrites that came after MAX_FIGHTS fights, and belong to none of them."""
+        self._keys = lru_cache(maxsize=4096)(self._key)
         self._counted = OrderedDict[tuple[FieldKey, str], set[object]]()
 
-    def add(self, event: Event) -> None:
-        """Takes each object's events in the order of time."""
+    def add(self, event: Event) -> Fight | None:
+        """Takes each object's events in the order of time, and returns the fight that this one belongs to."""
         self.first = min(self.first, event.first)
         self.last = max(self.last, event.time)
         key = self.key_of(event)
         if key is None:
             if not event.is_violation:  # a watch also sees a holder change its own value
                 self.copies.add(event)
-            return
+            return None
         if key not in self.fights:
             if len(self.fights) >= MAX_FIGHTS:
                 self.left_out += event.count
-                return
+                return None
             self.fights[key] = Fight(*key)
         fight = self.fights[key]
         step = self.copies.add(event)
@@ -116,18 +122,22 @@ class Evidence:
         if event.change == "changed" and self._held_the_claim(event) and _is_first(counted, (writer, "continued")):
             pooled.part(writer).continued += 1
         _add_holders(pooled, event, counted)
+        return fight
 
     def key_of(self, event: Event) -> FightKey | None:
         """Says which fight the event belongs to, if any."""
         if not event.is_overwrite:
             return None
-        writer = self.side_of(event.writer)
-        owners = [self.side_of(party_of(owner)) for owner in event.owners]
-        if event.is_declared:
-            return FightKey(event.field, (writer, *sorted(set(owners) - {writer})), is_declared=True)
+        return self._keys(event.field, event.writer, event.owners, event.is_declared)
+
+    def _key(self, key: FieldKey, party: Party, named: tuple[AuditOwner, ...], is_declared: bool) -> FightKey:
+        writer = self.side_of(party)
+        owners = [self.side_of(party_of(owner)) for owner in named]
+        if is_declared:
+            return FightKey(key, (writer, *sorted(set(owners) - {writer})), is_declared=True)
         # A person's hot fix leaves the field with the program that owns it, so that program is the other side.
         others = sorted((owner for owner in owners if owner != writer), key=lambda o: (not o.user, o.is_person))
-        return FightKey(event.field, tuple(sorted([writer, *others[:1]])))
+        return FightKey(key, tuple(sorted([writer, *others[:1]])))
 
     def _held_the_claim(self, event: Event) -> bool:
         name = event.writer.manager
@@ -157,13 +167,16 @@ def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: St
             part.values.add(repr(event.values[1]))
     if step is Step.NEW and _is_first(counted, (writer, "renewed")):
         part.renewed += 1
-    if not event.is_violation:
+    if not (event.is_violation or event.starts_a_contest):
         return
     if event.basis == "observed" and event.change == "changed" and _is_first(counted, (writer, "opened")):
         part.opened += 1
     part.violations[others[0] if others else Party()] += event.count
-    if not (is_first_there and event.has_siblings and event.count == 1):
-        part.telling += event.count
+    if is_first_there and len(event.paths) > 1 and event.count == 1:
+        paths = event.paths if event.paths in part.set_ups or len(part.set_ups) < _MAX_SET_UPS else ()
+        part.set_ups[paths] += 1
+    if is_first_there and all(owner.presumed for owner in event.owners) and event.owners:
+        part.followed += 1
     if event.has_confirmed_owners:
         part.confirmed += event.count
     if event.is_declared:
@@ -175,7 +188,7 @@ def _add_overwrite(part: Part, event: Event, others: tuple[Party, ...], step: St
 def _add_holders(pooled: FieldEvidence, event: Event, counted: set[object]) -> None:
     """A presumed owner counts only as the sole one, and only if no earlier event shows how it came by the field."""
     is_untouched = _is_first(counted, "touched")
-    if not event.is_violation:
+    if not (event.is_violation or event.starts_a_contest):
         return
     for owner in event.owners:
         is_sure = not owner.presumed or (len(event.owners) == 1 and is_untouched and event.change != "added")

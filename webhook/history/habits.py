@@ -17,6 +17,7 @@ from webhook.text import counted
 
 ENOUGH_WRITES = 3
 """One line proves little, for the API server may have tried a write on an old copy of the object and then retried."""
+_ALWAYS_FOLLOWS = 6
 _DAY = 86_400
 _STRAY = 8
 """A sign of authorship on fewer than one in so many of the objects that a writer overwrote is an accident."""
@@ -123,7 +124,7 @@ def _name_the_habit(
     scope = f"{counted(len(foreign), 'field')} that {'is' if len(foreign) == 1 else 'are'} not its own"
     times = counted(conduct.overwrites, "time")
     wipes = _wipes(removed)
-    tramples = bool(copyings) or _tramples(conduct.writer, changed, evidence)
+    tramples = bool(copyings) or _tramples(conduct, changed, evidence)
     conduct.is_indiscriminate = wipes or tramples
     is_guilty = conduct.is_indiscriminate or _defies_a_policy(foreign.values())
     if wipes and (removed.fields >= len(changed) or not tramples):
@@ -159,7 +160,7 @@ def _wipes(removed: _Trespass) -> bool:
     return removed.fields > 1 and removed.writes >= ENOUGH_WRITES and is_unwanted
 
 
-def _tramples(writer: Party, changed: dict[FieldKey, Part], evidence: Evidence) -> bool:
+def _tramples(conduct: Conduct, changed: dict[FieldKey, Part], evidence: Evidence) -> bool:
     """People do not count as victims here, because an owner too overwrites their hot fixes."""
     victims = {
         key: {
@@ -169,19 +170,32 @@ def _tramples(writer: Party, changed: dict[FieldKey, Part], evidence: Evidence) 
         }
         for key, part in changed.items()
     }
-    keys = [key for key in changed if victims[key] and changed[key].telling]
+    telling = {key: _telling(key, part, conduct) for key, part in changed.items() if victims[key]}
+    keys = [key for key, count in telling.items() if count]
     trespass = _summed(changed[key] for key in keys)
-    if trespass.fields < 2 or min(trespass.writes, sum(changed[key].telling for key in keys)) <= ENOUGH_WRITES:
+    if trespass.fields < 2 or min(trespass.writes, sum(telling.values())) <= ENOUGH_WRITES:
         return False
-    back = sum(evidence.copies.steps(key, writer, Step.BACK) for key in keys)
-    forward = sum(evidence.copies.steps(key, writer, Step.FORWARD) for key in keys)
-    has_several_victims = len(set[Party]().union(*victims.values())) > 1
+    back = sum(evidence.copies.steps(key, conduct.writer, Step.BACK) for key in keys)
+    forward = sum(evidence.copies.steps(key, conduct.writer, Step.FORWARD) for key in keys)
+    # One that shares a field comes first on about half of the older objects. One that copies it always follows.
+    followed = sum(changed[key].followed for key in keys)
+    has_several_victims = len(set[Party]().union(*(victims[key] for key in keys))) > 1
     if has_several_victims and trespass.fields > 2:
-        # One that fills in others' defaults, once on each object, never goes back and never has to do it again.
-        return back + trespass.again > 0
-    # With so few fields or victims it may be sharing them, so the values have to speak against it too.
+        # One that fills in others' defaults, once on each new object, never goes back and never does it again.
+        return back + trespass.again > 0 or followed > 1
+    # With so few fields or victims it may be sharing them, so more has to speak against it.
     is_sure = has_several_victims or trespass.confirmed >= ENOUGH_WRITES
-    return is_sure and back >= ENOUGH_WRITES and back > 3 * forward
+    return is_sure and (followed >= _ALWAYS_FOLLOWS or (back >= ENOUGH_WRITES and back > 3 * forward))
+
+
+def _telling(key: FieldKey, part: Part, conduct: Conduct) -> int:
+    """Counts its violations, less the first on an object if it takes several fields: it may be setting itself up."""
+    set_ups = sum(
+        count
+        for paths, count in part.set_ups.items()
+        if not paths or any(path != key.path and FieldKey(key.resource, path) not in conduct.own for path in paths)
+    )
+    return part.violations.total() - set_ups
 
 
 def _sends_copies(conduct: Conduct, changed: dict[FieldKey, Part], evidence: Evidence) -> bool:

@@ -71,16 +71,23 @@ class History:
         """Gives the changes in the order of `by_object`. With `everything`, the filters hide none."""
         return chain.from_iterable(map(events_of, self._ordered("object, time", everything)))
 
+    def marked(self) -> Iterator[tuple[PastWrite, bool]]:
+        """Gives every write, whole and in the order of `by_object`, and says whether the filters choose it."""
+        return self._rows("object, time", everything=True)
+
     def _ordered(self, columns: str, everything: bool) -> Iterator[PastWrite]:
-        # With an index, the lines themselves are not sorted.
-        self._database.execute(f'CREATE INDEX IF NOT EXISTS "{columns}" ON writes ({columns})')
-        for (body,) in self._database.execute(
-            f"SELECT body FROM writes WHERE shown OR ? ORDER BY {columns}", [everything]
-        ):
-            write = _decode(body)
+        for write, _ in self._rows(columns, everything):
             if not everything:
                 write.line.violations = self.filters.chosen(write.line)
             yield write
+
+    def _rows(self, columns: str, everything: bool) -> Iterator[tuple[PastWrite, bool]]:
+        # With an index, the lines themselves are not sorted.
+        self._database.execute(f'CREATE INDEX IF NOT EXISTS "{columns}" ON writes ({columns})')
+        rows = self._database.execute(
+            f"SELECT body, shown FROM writes WHERE shown OR ? ORDER BY {columns}", [everything]
+        )
+        return ((_decode(body), bool(shown)) for body, shown in rows)
 
     def load(self, writes: Iterable[PastWrite], retry_window: float, tell: Callable[[str], None]) -> None:
         for number, write in enumerate(writes, 1):

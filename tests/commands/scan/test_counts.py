@@ -105,7 +105,7 @@ def test_a_watch_keeps_no_value_of_a_secret():
     secrets = ApiResource("", "v1", "secrets", "Secret", True)
     fights = watched(*((name, f"hunter{n}") for name, n in ["a0", "a1", "a2", "b1", "a3", "a4", "b3"]), served=secrets)
 
-    kept = pickle.dumps([fights.fields, fights.evidence, fights.seen._runs])
+    kept = pickle.dumps([fights.fields, fights.evidence.fields, fights.evidence.copies, fights.seen._runs])
 
     assert [row.author.manager for row in fights.rows() if row.path == ".data.k"] == ["a"]
     assert b"hunter" not in kept + b"".join(map(zlib.decompress, fights.seen._last.values()))

@@ -43,7 +43,8 @@ def declaring(wanted: Iterable[tuple[Policy, FieldState, Sequence[str]]]) -> lis
     alike: dict[tuple[Policy, Rule, bool, tuple[str, ...]], dict[str, Pattern]] = {}
     for (policy, rule, is_split, path), (pattern, names) in owners.items():
         alike.setdefault((policy, rule, is_split, tuple(sorted(names))), {})[path] = pattern
-    edits, first = [], dict[Policy, list[dict[str, Any]]]()
+    edits = []
+    first: dict[Policy, list[dict[str, Any]]] = {}
     for (policy, rule, is_split, users), patterns in alike.items():
         terms = {key: value for key, value in as_written(policy, rule).items() if key not in ("readOnly", "shared")}
         terms["owners"] = subjects(users)
@@ -73,7 +74,7 @@ class CommandLines:
         return shlex.join([*words, *(f"{flag}={value}" for flag, value in flags.items() if value)])
 
     def release(self, states: Sequence[FieldState], user: str) -> list[str]:
-        """By the paths of the rules, among which --owned-by finds the user's fields on every object."""
+        """The commands name the paths of the rules, among which --owned-by finds the user's fields on every object."""
         scope = ["--all", "-n", self.kube.scope] if self.kube.scope else ["-A"]
         scope += ["-l", self.kube.selector] if self.kube.selector else []
         paths: dict[str, set[str]] = {}
@@ -99,7 +100,7 @@ class CommandLines:
             flags = [
                 "--to",
                 short_name(user) or TO_FILL_IN,
-                *["-n", namespace] * bool(namespace),
+                *(["-n", namespace] if namespace else []),
                 *self._policies(states),
             ]
             for start in range(0, len(names), _OBJECTS_A_COMMAND):

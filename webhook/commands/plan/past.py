@@ -57,23 +57,22 @@ class Past:
     def add_history(self, history: History) -> None:
         self.evidence = Evidence(history.users_behind)
         self._groups = history.groups
-        for event in history.events(everything=True):
-            self.evidence.add(event)
-            self.resources.add(event.resource)
-            self.policies.add(event.policy)
-        for write in history.by_object():
-            self.writes += write.writes
-            self.omitted += write.line.omitted or 0
+        for write, is_chosen in history.marked():
+            if is_chosen:
+                self.writes += write.writes
+                self.omitted += write.line.omitted or 0
             for event in events_of(write):
-                if event.decision not in _NO_CHANGE and event.basis != "together":
-                    self._note(event)
+                fight = self.evidence.add(event)
+                self.resources.add(event.resource)
+                self.policies.add(event.policy)
+                if is_chosen and event.decision not in _NO_CHANGE and event.basis != "together":
+                    self._note(event, fight)
 
     def add_watched(self, event: Event) -> None:
-        self.evidence.add(event)
-        if event.is_overwrite:
-            self._note(event)
+        if fight := self.evidence.add(event):
+            self._note(event, fight)
 
-    def _note(self, event: Event) -> None:
+    def _note(self, event: Event, fight: Fight | None) -> None:
         past = self.objects.setdefault((event.resource, event.object), {}).setdefault(event.path, FieldPast())
         if event.decision != WATCHED:
             past.is_only_watched = False
@@ -81,10 +80,8 @@ class Past:
             return
         if event.writer.manager != UNKNOWN:
             past.attempts[self._shared(_attempt(event))] += event.count
-        key = self.evidence.key_of(event)
         # An unattributed write may well have been the owner's own.
-        if key in self.evidence.fights and not event.creates and event.decision != "unattributed":
-            fight = self.evidence.fights[key]
+        if fight and not event.creates and event.decision != "unattributed":
             past.fights = self._shared(past.fights | {fight})
 
     def _shared(self, value: T) -> T:

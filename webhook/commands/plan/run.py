@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from webhook.commands.common.accounts import Accounts
 from webhook.commands.common.fences import Fence, is_a_fence
 from webhook.commands.common.kube import Kube
 from webhook.commands.common.past import PastSources
-from webhook.commands.plan.accounts import Accounts, account_findings
+from webhook.commands.plan.accounts import account_findings, account_gaps
 from webhook.commands.plan.fences import fences_for
 from webhook.commands.plan.fights import fight_findings, open_fights
 from webhook.commands.plan.files import check_target, read_policy_files, save
@@ -120,7 +121,7 @@ def _findings(reading: Reading, states: FieldStates, paths: Sequence[str]) -> li
         *rule_findings(states, plan.unread, reading.among),
         *guess_findings(states),
     ]
-    plan.unchecked += accounts.gaps
+    plan.unchecked += account_gaps(accounts)
     return findings
 
 

@@ -24,6 +24,7 @@ from webhook.policy.scope import RuleScope
 from webhook.survey.fields import Owned, managed_fields, survey
 
 _MAX_PATHS = 2000
+_NO_PAST = FieldPast()
 
 
 @dataclass(slots=True)
@@ -101,9 +102,8 @@ class FieldStates:
             self._note(stored, path, each, past.pop(path, None), each.path in listed, in_force)
         # An overwrite may have removed the field, and an attempt to add one may have been stopped.
         for path, its_past in past.items():
-            if (gone := absent_field(stored.data, path, policies, self.now)) and not gone.rules.keys().isdisjoint(
-                planned
-            ):
+            gone = absent_field(stored.data, path, policies, self.now)
+            if gone and not gone.rules.keys().isdisjoint(planned):
                 self._note(stored, path, gone, its_past, False, in_force)
                 covered.append(gone)
         for policy in planned:
@@ -124,8 +124,7 @@ class FieldStates:
     ) -> None:
         # A watch sees a split value whole, so the owners of its parts look like rivals.
         if past is None or (past.is_only_watched and owned.kind is FieldKind.SPLIT):
-            past = FieldPast()
-        holders = {Party(owner.user, owner.manager) for owner in owned.ownership.owners}
+            past = _NO_PAST
         fights = self._fights(FieldKey(str(stored.served), path), owned, past)
         exists = owned.value is not MISSING
         # A running webhook records only what a policy in force covers.
@@ -141,12 +140,14 @@ class FieldStates:
                 owned, value=None if exists else MISSING, claims=[entry.with_fields({}) for entry in owned.claims]
             )
             state = self._states[key] = FieldState(str(stored.served), path, bare, fights, is_listed, can_be_assigned)
+            holders = [Party(owner.user, owner.manager) for owner in owned.ownership.owners]
             for party in (*holders, *(attempt.party for attempt in past.attempts)):
                 if party.user and party.manager:
                     self.users.setdefault(party.manager, set()).add(party.user)
         if not state.objects or state.objects[-1] != stored.key:
             state.objects.append(stored.key)
-        state.attempts.update(past.attempts)
+        if past.attempts:
+            state.attempts.update(past.attempts)
 
     def _fights(self, key: FieldKey, owned: Owned, past: FieldPast) -> frozenset[Fight]:
         """Gives the history's fights over the field, or else the one that a contest in the record shows."""
