@@ -1,3 +1,3 @@
 """Fieldkeeper: field ownership for Kubernetes, enforced at admission."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -81,7 +81,7 @@ def test_on_each_replica_a_forged_review_leaves_no_line_report_or_event(running)
 def test_a_path_that_was_quoted_in_an_outage_is_never_believed_again(release, name):
     cluster = release.cluster
     operator = cluster.client("operator")
-    release.install(defaultPolicy={"action": "Strip", "failurePolicy": "Fail", "rules": RULES}, probeInterval="1h")
+    release.install(defaultPolicy={"action": "Strip", "rules": RULES}, probeInterval="1h")
     [first] = release.start(1)
     path = new_namespace(cluster, name)
 
