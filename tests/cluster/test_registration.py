@@ -73,7 +73,7 @@ def test_the_annotation_alone_pauses_while_a_pod_runs(running, name):
 
 def test_a_firewall_shows_in_the_log_and_a_metric(running, name):
     path, pods = new_namespace(running.cluster, name), list(running.endpoints)
-    running.apply(guard(name))
+    running.apply(guard(name, failurePolicy="Ignore"))
     wait_for("Strip", lambda: is_protected(running.cluster, path))
     running.endpoints.clear()
     running.service.cut()

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.sandbox
 RULES = CHART / "files" / "alerts.yaml"
 ALERTS = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
 PANELS = json.loads((CHART / "files" / "dashboard.json").read_text())["panels"]
-PAGE = (ROOT / "docs" / "monitoring.md").read_text()
+PAGE = (ROOT / "docs" / "guides" / "monitoring.md").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_the_docs_list_each_metric_and_each_alert(fight):
 
 
 def test_no_page_or_query_names_a_metric_that_does_not_exist(fight):
-    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *CHART.glob("files/*"), *CHART.glob("templates/*")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *CHART.glob("files/*"), *CHART.glob("templates/*")]
     named = {name for file in files for name in re.findall(r"\bfieldkeeper_[a-z_]+[a-z]\b", file.read_text())}
     assert {re.sub(r"_(bucket|count|sum)$", "", name) for name in named} - served(fight.pod) == set()
 
