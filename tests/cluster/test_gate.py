@@ -99,7 +99,11 @@ def test_a_path_with_no_secret_is_believed_only_while_it_is_registered(gate, clo
     assert not gate.believes("")
 
 
-@pytest.mark.parametrize("text", ["", "a b", f"{FIRST.current}", f"{FIRST.current} ../{FIRST.following}"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "a b", f"{FIRST.current}", f"{FIRST.current} ../{FIRST.following}"],
+    ids=lambda text: f"{len(text)} characters",
+)
 def test_a_damaged_annotation_holds_no_secrets(text):
     assert PathSecrets.of({"metadata": {"annotations": dict.fromkeys(FIRST.annotations(), text)}}) is None
 
