@@ -34,10 +34,12 @@ def test_the_tool_outlasts_a_hot_fix_on_an_older_object(older, tool):
 
 
 @pytest.mark.parametrize("tool", ["kubectl", "ansible"])
-def test_a_client_side_apply_does_not_outlast_it(older, tool):
+def test_a_client_side_apply_comes_back_with_a_new_value_but_not_with_the_replaced_one(older, tool):
     app = older(tool, image="1")
     app.patch("alice", image="hot-fix").check()
-    assert REFUSED in app.deploy("gitops", image="2").output
+    assert REFUSED in app.deploy("gitops", image="1").output
+    app.deploy("gitops", image="2").check()
+    assert app.stored() == {"image": "2"}
 
 
 @pytest.mark.parametrize("tool", MANIFEST_TOOLS)
