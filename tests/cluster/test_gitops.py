@@ -1,4 +1,4 @@
-"""The recipes of docs/tools.md, with kubectl writing as Argo CD and as Flux do."""
+"""The recipes of docs/guides/tools.md, with kubectl writing as Argo CD and as Flux do."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from tests.support.writers import LABEL, set_label
 from tools.harness.release import ROOT
 from webhook.cli.main import main
 
-PAGE = (ROOT / "docs" / "tools.md").read_text()
+PAGE = (ROOT / "docs" / "guides" / "tools.md").read_text()
 GIT_WINS, SHARED = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
 SECURITY = "pod-security.kubernetes.io/warn"
 TOOLS = {

@@ -1,4 +1,4 @@
-"""What each tool shows of a strip and of a refusal, as docs/tools.md says."""
+"""What each tool shows of a strip and of a refusal, as docs/guides/tools.md says."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The deploy tools that would get on badly with a policy's action. docs/tools.md gives the reasons."""
+"""The deploy tools that would get on badly with a policy's action. docs/guides/tools.md gives the reasons."""
 
 from collections.abc import Iterator
 
