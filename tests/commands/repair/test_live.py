@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.support.audit_lines import as_log, audit_line
 from tests.support.manifests import (
     OPERATOR,
     PORTAL,
@@ -192,6 +193,18 @@ def test_it_puts_back_parts_of_a_document_and_keeps_the_rest_of_its_text(cluster
 
     assert (len(report["restored"]), report["left"]) == (2, [])
     assert cluster.admin.get(path).check()["data"]["conf"] == "a: 1\nmine: 3 # stays\nb: 2\n"
+
+
+def test_a_removed_value_that_is_back_in_another_shape_is_not_replaced(cluster, run, saved, namespace, tmp_path):
+    path = create(cluster, "portal", namespace, "configmaps", {"metadata": {"name": "x"}, "data": {"new": "1"}})
+    removal = {"path": ".data", "decision": "audited"}
+    place = {"resource": "configmaps", "namespace": namespace, "name": "x", "time": "2099-01-01T00:00:00Z"}
+    log = tmp_path / "audit.jsonl"
+    log.write_text(as_log([audit_line({"old": "1"}, None, decision="audited", field=removal, **place)]))
+    planned = policy("maps", "configmaps", action="Strip", rules=[{"paths": ["/data"], "owners": OWNERS}])
+
+    assert run("repair", saved(planned), "--log", log).stdout.startswith("Nothing to put back.")
+    assert cluster.admin.get(path).check()["data"] == {"new": "1"}
 
 
 def test_a_write_in_between_wins(cluster, serve, repair, name, monkeypatch):

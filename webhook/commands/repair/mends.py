@@ -11,7 +11,7 @@ from webhook.commands.common.logged_paths import absent_field
 from webhook.commands.common.objects import Stored
 from webhook.commands.common.values import shown_path
 from webhook.commands.repair.blame import Blame
-from webhook.commands.repair.editing import NoPlaceError, with_value
+from webhook.commands.repair.editing import NoPlaceError, value_at, with_value
 from webhook.commands.repair.losses import Doubt, Loss, has_values, is_cut, loss_in, new_value, trail_of
 from webhook.fields.changes import FieldKind
 from webhook.fields.split import Split
@@ -117,6 +117,8 @@ def _is_as_left(stored: Stored, owned: Owned, last: Event, blame: Blame) -> bool
     if last.removes != (owned.value is MISSING):
         return False
     if last.removes:
+        if value_at(stored.data, owned.path) is not MISSING:  # it is back, in a shape that is no one field
+            return False
         held = recorded(stored.data).get(field_id(owned.path))
         return held is None or (held.foreign and 0 < held.removed_at <= ceil(last.time))
     if has_values(last) and not is_cut(new_value(last)) and not same(new_value(last), owned.value):

@@ -91,8 +91,8 @@ class _Repair:
         try:
             data = self.kube.client.find(served, name, namespace)
             mending = data and on_latest(self.kube.client, Stored(served, data), lambda each: self._mend(each, changes))
-        except ClusterError as error:
-            if ends_a_sweep(error):
+        except UserError as error:
+            if isinstance(error, ClusterError) and ends_a_sweep(error):
                 raise
             self.report.fail(Stored(served, {"metadata": {"name": name, "namespace": namespace}}), error)
             return
