@@ -1,4 +1,4 @@
-"""Walks docs/tutorial.md. With -s it prints the transcript that the page quotes."""
+"""Walks docs/guides/getting-started.md. With -s it prints the transcript that the page quotes."""
 
 import itertools
 import json
@@ -12,12 +12,13 @@ from pathlib import Path
 
 import kubernetes
 import pytest
+import yaml
 
 from tests.support.kubelet import kubelet
 from tools.harness.release import NAME, NAMESPACE, Release
 from webhook.sandbox import settle, tool, wait_for
 
-TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
+TUTORIAL = (Path(__file__).parents[2] / "docs" / "guides" / "getting-started.md").read_text()
 PORTAL, OPERATOR = "self-service/portal-api", "operators/pipelines"
 LABEL, OWN_LABEL = "example/service", "pipelines/reconciled"
 TENANTS = [f"tenant-{number:03}" for number in range(1, 151)]
@@ -80,6 +81,10 @@ class Programs:
             self.operator.patch_namespace(name, {"metadata": {"labels": labels | {OWN_LABEL: stamp}}})
         stored = _labels(self.portal)
         assert {stored[name][OWN_LABEL] for name in TENANTS} == {stamp}, "the operator's own label was lost"
+        return self.lost()
+
+    def lost(self):
+        stored = _labels(self.portal)
         return sum(stored[name][LABEL] != self._value for name in ACTIVE)
 
     def run_pass(self):
@@ -141,7 +146,6 @@ def wait_for_strip(release):
     def is_stripped():
         return "stripped" in "".join(operator.patch(f"/api/v1/namespaces/{TENANTS[-1]}", patch, dryRun="All").warnings)
 
-    release.condition("suggested-namespaces")
     settle(release.cluster)
     wait_for("Strip", lambda: all(is_stripped() for _ in range(20)))
 
@@ -172,32 +176,29 @@ def test_from_an_old_fight_to_enforcement_and_an_outage(private_cluster, release
             ("system:serviceaccount:operators:pipelines", True)
         ], "the offender wrote first, and so was taken for the owner"
 
-        sh("echo 'defaultPolicy: {action: Strip}' > values.yaml")
-        refused = sh("fieldkeeper plan values.yaml", code=1)
-        assert f"fought over by {OPERATOR} and {PORTAL}, with no declared or assigned owner" in refused
-        assert f"{PORTAL} is the author" in refused
-        assert "OpenAPI-Generator hides 2 accounts" in refused
+        values = sh.folder / "values.yaml"
+        values.write_text("null\n")  # as `helm get values` prints it for a release with the defaults
+        planned = sh("fieldkeeper plan values.yaml --write values.yaml")
+        assert planned.startswith("Ready to enforce.\n")
+        assert re.search(rf"^{OPERATOR} +replays stale copies", planned, re.MULTILINE)
+        written = sh("cat values.yaml")
 
-        sh("fieldkeeper audit --cluster --suggest > policy.yaml 2> /dev/null")
-        assert f"\n      owners: [{{serviceAccount: {PORTAL}}}]\n" in sh("cat policy.yaml")
-        ready = sh("fieldkeeper plan policy.yaml")
-        assert f"{OPERATOR} would be stopped" in ready
-        assert f"{PORTAL} would be stopped" not in ready
-        assert ready.startswith("Ready to enforce.\n")
-
-        sh("sed 's/action: Audit/action: Strip/' policy.yaml | kubectl apply -f -")
+        release.install(**yaml.safe_load(values.read_text()))
+        node.replace_pods(release.roll)
         wait_for_strip(release)
+        assert programs.lost() == len(ACTIVE), "Strip alone brings nothing back"
+        sh("fieldkeeper repair values.yaml")
+        assert programs.lost() == 0
         assert [programs.run_pass(), programs.run_pass()] == [0, 0]
         policies = explained(sh, private_cluster.admin.get(f"/api/v1/namespaces/{TENANTS[-1]}").check())
-        assert "namespace-labels rules[0]" in policies, "the chart's"
-        assert "suggested-namespaces rules[0], step 1" in policies
+        assert "namespace-labels rules[0]" in policies
+        assert "fence-operators-pipelines rules[1], step 1" in policies
 
         node.replace_pods(release.roll)
         logged = sh("fieldkeeper audit --cluster")
         assert re.findall(r"(\d+) audit lines?, log", logged) == ["0", "0"]
-        assert re.search(rf"^40 +{OPERATOR} .*example/service.*stripped:20", logged, re.MULTILINE)
-        assert re.search(rf"^20 +{PORTAL} .*example/service.*contested", logged, re.MULTILINE)
-        assert f"{PORTAL} is the author" in logged
+        assert re.search(rf"^20 +{OPERATOR} .*example/service.*stripped", logged, re.MULTILINE)
+        assert f"{OPERATOR} is an offender" in logged
         sh("fieldkeeper report --cluster -o report.html")
         page = (sh.folder / "report.html").read_text().replace("<wbr>", "")
         assert all(text in page for text in (OPERATOR, PORTAL, LABEL, ACTIVE[0], "stripped"))
@@ -206,4 +207,5 @@ def test_from_an_old_fight_to_enforcement_and_an_outage(private_cluster, release
         node.report(ready="False")
         assert re.search(r"dry run +failed", sh("fieldkeeper status", code=1))
 
+    assert written in TUTORIAL, "the page shows the whole file"
     assert sh.commands == re.findall(r"^\$ (.*)", TUTORIAL, re.MULTILINE)

@@ -187,8 +187,8 @@ def events_of(write: PastWrite) -> Iterator[Event]:
 
 
 def _names_one_other(violation: AuditViolation, line: AuditLine) -> bool:
-    users = [owner.user for owner in violation.owners or ()]
-    return len(users) == 1 and bool(users[0]) and users[0] != line.user
+    owners = violation.owners or ()
+    return len(owners) == 1 and bool(owners[0].presumed) and owners[0].user != line.user
 
 
 @lru_cache(maxsize=1024)

@@ -24,6 +24,13 @@ DEFAULT_POLICY: dict[str, Any] = {
 """This repeats the chart's values.yaml, which is no part of the Python package."""
 
 _VALUES = ("defaultPolicy", "policies", "controlPlane")
+OTHER_VALUES = """
+    audit events reports certificates clientCertificate probeInterval image imagePullSecrets replicas port opsPort
+    bindAddress hostNetwork service resources preStopSeconds priorityClassName tolerations nodeSelector affinity
+    topologySpreadConstraints podAnnotations podLabels extraArgs extraEnv podSecurityContext securityContext
+    podDisruptionBudget crd networkPolicy serviceMonitor prometheusRule grafanaDashboard fullnameOverride
+"""
+"""The chart's other keys. Any of them marks a values file, whatever its name."""
 
 
 def values_in(document: Document) -> Field | None:
@@ -33,7 +40,11 @@ def values_in(document: Document) -> Field | None:
         return None
     if isinstance(data.get(CHART_NAME), dict):
         return Field(data)[CHART_NAME]
-    return Field(data) if data.keys() & _VALUES or "values" in Path(document.source).name.lower() else None
+    return (
+        Field(data)
+        if data.keys() & {*_VALUES, *OTHER_VALUES.split()} or "values" in Path(document.source).name.lower()
+        else None
+    )
 
 
 def policies_in_values(document: Document, values: Field) -> Iterator[Document]:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.support.command import SAVED_AS, run
+from tools.harness.release import CHART
 from webhook.commands.common.fences import Fence
 from webhook.commands.plan.files import check_target, read_policy_files
 from webhook.commands.plan.policy_text import check_form, with_fences
@@ -98,6 +99,14 @@ def test_odd_names_stay_text(odd, tmp_path):
     assert (added["spec"]["restrict"], added["spec"]["rules"][0]["labels"]) == ([{"user": odd}], ["no"])
     assert sorted(actions.values()) == ["Audit", "Strip"]
     assert text.replace("\n", "").isprintable()
+
+
+def test_any_key_of_the_chart_marks_a_values_file_whatever_its_name(tmp_path):
+    for key in yaml.safe_load((CHART / "values.yaml").read_text()):
+        assert (
+            "fence-operators-pipelines"
+            in written(tmp_path, f"{key}: {{}}\n" if key == "defaultPolicy" else f"{key}: []\n", "prod.yaml")[1]
+        )
 
 
 def test_what_cannot_be_written_as_one_file_is_refused(tmp_path):

@@ -86,7 +86,7 @@ def _rules(fence: Fence) -> Iterator[tuple[str, dict[str, Any]]]:
     resource = parse_resource(fence.resource)
     listed = [
         ("It sets these of its own accord, so it may go on writing them.", fence.own, "shared"),
-        ("Nothing shows yet whose these are, so it is not stopped here.", fence.undecided, "shared"),
+        ("These may be its own, so it is not stopped here.", fence.undecided, "shared"),
         ("These are others'. It has overwritten them, or would pass for their owner.", fence.protected, "readOnly"),
     ]
     for reason, paths, term in listed:

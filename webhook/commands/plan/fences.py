@@ -15,7 +15,8 @@ from webhook.history.evidence import FieldEvidence
 from webhook.history.habits import Conduct, Habit, outweighs
 from webhook.ownership.managers import tool_of
 from webhook.ownership.owners import Grade, Owner, Role
-from webhook.policy.model import Policy
+from webhook.policy.known import anyone_may_set
+from webhook.policy.model import Action, Policy
 
 
 @dataclass
@@ -56,8 +57,15 @@ def fences_for(offenders: Sequence[Conduct], states: FieldStates, installed: Ite
             earlier = _fences_of(offender, (each for state in its_states for each in states.covering(state)))
             if earlier:
                 _keep_what_is_new(fence, earlier, its_states)
-            if fence.protected or not earlier:
+            if fence.protected or not (earlier or _is_enforced(policy, installed)):
                 yield fence
+
+
+def _is_enforced(policy: Policy, installed: Iterable[Policy]) -> bool:
+    """Such a policy already stops the offender wherever a fence has no field to list."""
+    return policy.action >= Action.STRIP and any(
+        each.name == policy.name and each.action >= Action.STRIP for each in installed
+    )
 
 
 def _fences_of(offender: Conduct, policies: Iterable[Policy]) -> set[Policy]:
@@ -78,7 +86,8 @@ def _sort_fields(fence: Fence, undeclared_states: Sequence[FieldState], states: 
     offender = fence.offender
     holdings: dict[FieldKey, _Holding] = {}
     for state in undeclared_states:
-        if state.is_listed or state.attempts:
+        # A rule that names a bookkeeping key exactly would make it an ordinary field.
+        if (state.is_listed or state.attempts) and not anyone_may_set(state.owned.path):
             _add(holdings.setdefault(state.key, _Holding()), state, offender)
     for key, holding in holdings.items():
         pooled = states.judgement.evidence.fields.get(key) or FieldEvidence()

@@ -34,7 +34,7 @@ def read_policy_files(paths: Sequence[str]) -> tuple[list[PolicyFile], PolicySet
         documents = parse_documents(content, source, POLICY_FILES)
         text = _decoded(content)
         if not documents and _may_be_values(path, text):
-            text = _NULL.sub("", text).rstrip("\n") + "\npolicies: []\n"
+            text = (_NULL.sub("", text).rstrip("\n") + "\npolicies: []\n").lstrip("\n")
             documents = parse_documents(text, source)
         report.add_file(documents, in_folder=path not in map(Path, paths))
         if any(holds_policies(document) or chart.values_in(document) for document in documents):
