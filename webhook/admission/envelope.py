@@ -20,19 +20,18 @@ class Envelope:
         self.new_metadata: Metadata = read_metadata(request.object)
         self.is_deleting = bool(self.old_metadata.deletion_timestamp)
         self.option_manager = request.options.field_manager if request.options else ""
+        self.target = self._target()
 
     @property
     def api_version(self) -> str:
         group, version = self.request.resource.group, self.request.resource.version
         return f"{group}/{version}" if group else version
 
-    @property
-    def target(self) -> Target:
-        request = self.request
+    def _target(self) -> Target:
         new = self.new_metadata
-        name = request.name or new.name or new.generate_name
+        name = self.request.name or new.name or new.generate_name
         labels = [new.labels or {}] if self.is_create else [new.labels or {}, self.old_metadata.labels or {}]
-        namespace = name if self.resource == NAMESPACES else request.namespace
+        namespace = name if self.resource == NAMESPACES else self.request.namespace
         return Target(self.resource, name, namespace, () if self.via is Via.SCALE else labels)
 
     @property

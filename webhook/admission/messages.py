@@ -88,6 +88,8 @@ def _reason(violation: Violation, several: bool, paths: str, envelope: Envelope)
     arguments = f"{quote(f'{target.resource}/{target.name}')}{where} {paths}"
     take_over = f"To take {it} over you must first run: fieldkeeper"
     match violation.obstacle:
+        case Obstacle.OWNED:
+            return f"{subject} belongs to {owners}", f"{take_over} release {arguments}"
         case Obstacle.TOGETHER:
             return f"{subject} goes together with another field that was stripped", ""
         case Obstacle.BOOKKEEPING:
@@ -113,4 +115,3 @@ def _reason(violation: Violation, several: bool, paths: str, envelope: Envelope)
         case Obstacle.CONTESTED:
             user = quote(envelope.request.user_info.username)
             return f"{subject} is contested between {owners}", f"{take_over} assign {arguments} --to {user}"
-    return f"{subject} belongs to {owners}", f"{take_over} release {arguments}"

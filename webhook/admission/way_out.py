@@ -45,7 +45,7 @@ def obstacle_of(field: FieldDecision, decisive: PolicyDecision, writer: Writer) 
         return Obstacle.REMOVED
     if decisive.basis is Basis.UNATTRIBUTED and not decisive.owners:
         return Obstacle.UNTRACKED
-    could_be_an_owner = not all(always_names_itself(owner.manager) for owner in decisive.owners)
-    if decisive.basis is Basis.UNATTRIBUTED and writer.manager is None and could_be_an_owner:
+    is_nameless = decisive.basis is Basis.UNATTRIBUTED and writer.manager is None
+    if is_nameless and not all(always_names_itself(owner.manager) for owner in decisive.owners):
         return Obstacle.NAMELESS
     return Obstacle.CONTESTED if policy.record and prior.contested else Obstacle.OWNED

@@ -1,6 +1,6 @@
 """The five steps: may this writer change this field, by this policy?"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from enum import IntEnum, StrEnum, auto
 
 from msgspec import Struct
@@ -87,7 +87,9 @@ class PolicyDecision(Struct, frozen=True, gc=False):
         return Basis.UNATTRIBUTED if self.basis is Basis.VERSION else self.basis
 
 
-def gravest(decisions: Iterable[PolicyDecision]) -> PolicyDecision:
+def gravest(decisions: Sequence[PolicyDecision]) -> PolicyDecision:
+    if len(decisions) == 1:
+        return decisions[0]
     return max(decisions, key=lambda decision: (decision.access, decision.action))
 
 
