@@ -257,6 +257,7 @@ def test_the_costliest_proof_fails_no_condition(cluster, calls, name):
 
         entries = cluster.client("portal").create(CONFIG_MAPS, body("1")).check()["metadata"]["managedFields"]
         calls.of(cluster.admin.patch(path, {"metadata": {"managedFields": [record, *entries, *crowd]}}))
-        assert calls.of(cluster.client("operator", "portal").patch(path, body("2"))) == ["Ignore"]
-        routes.append(calls.of(cluster.client("rival").patch(path, body("3"))))
+        # A dry run is never tried on an older cached copy first, so it passes through admission once.
+        assert calls.of(cluster.client("operator", "portal").patch(path, body("2"), dryRun="All")) == ["Ignore"]
+        routes.append(calls.of(cluster.client("rival").patch(path, body("3"), dryRun="All")))
     assert (routes[0], routes[-1]) == (["Ignore", "Protect"], ["Ignore"])
