@@ -6,8 +6,7 @@ record is therefore dated just before every other entry. It then never passes fo
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
-from time import gmtime, strftime
+from datetime import UTC, datetime
 
 from webhook.ownership.entries import Entry
 
@@ -25,4 +24,4 @@ def dated(record: Entry, stored: Entry | None, others: Sequence[Entry], now: flo
 def _just_before(time: str | None, now: float) -> str:
     with suppress(ValueError):
         now = max(datetime.fromisoformat(time or "").timestamp(), 1)
-    return strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(int(now) - 1))
+    return datetime.fromtimestamp(int(now) - 1, UTC).isoformat().replace("+00:00", "Z")
