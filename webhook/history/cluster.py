@@ -69,7 +69,8 @@ def _writes(rows: Iterable[ReportRow]) -> Iterator[PastWrite]:
     for row in rows:
         recent = row.recent[-row.count :]
         for number, values in enumerate(recent):
-            line, key = row.as_line(values), (row.resource, row.namespace, row.name, row.user, values.time)
+            line = row.as_line(values)
+            key = (row.resource, row.namespace, row.name, row.user, values.time)
             write = single.setdefault(key, PastWrite(line, writes=0))
             write.writes += number < row.writes
             if write.line is not line:  # another field of the same write

@@ -65,7 +65,8 @@ def _is_named(line: AuditLine, glob: str) -> bool:
 
 
 def _is_type_of(resource: str, spelling: str) -> bool:
-    (plural, _, group), (word, _, wanted_group) = resource.partition("."), spelling.partition(".")
+    (plural, _, group) = resource.partition(".")
+    (word, _, wanted_group) = spelling.partition(".")
     plurals = SPELLINGS[word].name if word in SPELLINGS else word, f"{word}s", f"{word}es", f"{word[:-1]}ies"
     return plural in plurals and wanted_group in ("", group)
 

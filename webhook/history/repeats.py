@@ -13,7 +13,7 @@ import msgspec
 from webhook.reporting.audit_format import AuditLine
 
 _CALM = 10
-"""For how many windows there must be no third line like a pair, before and after it."""
+"""A pair is one write only if no third like line comes within this many windows of it."""
 
 
 class Call(NamedTuple):
@@ -22,17 +22,18 @@ class Call(NamedTuple):
     id: int
     """The same for a line that is read twice."""
     digest: int
-    """Of who wrote which values over which, in which object."""
+    """This is a hash of who wrote which values over which, in which object."""
     time: float
     version: str
-    """Of the object that it was judged against."""
+    """This is the resourceVersion that the write was judged against."""
     refused: bool
 
 
 def call_of(line: AuditLine) -> Call:
     changes = [(v.path, v.change, v.values) for v in line.violations]
     where = line.resource, line.subresource, line.namespace, line.name, line.object_uid
-    digest, time = _digest([line.user, line.manager, where, line.dry_run, changes]), line.time.timestamp()
+    digest = _digest([line.user, line.manager, where, line.dry_run, changes])
+    time = line.time.timestamp()
     version = line.resource_version or line.operation or ""
     return Call(_digest(line.uid or [time, digest]), digest, time, version, line.decision == "denied")
 

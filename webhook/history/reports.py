@@ -49,11 +49,12 @@ class ReportHistory:
             for row, report in self._rows.get(part.key, ()):
                 # An earlier line was in a row that has since been dropped.
                 if row.first <= line.time <= row.last and report.has_counted(line):
-                    row.count, row.writes = row.count - 1, max(row.writes - part.writes, 0)
+                    row.count = row.count - 1
+                    row.writes = max(row.writes - part.writes, 0)
                     row.recent = [values for values in row.recent if values.time != line.time]
 
     def rows(self) -> Iterator[ReportRow]:
-        """With what is left of `count`, `writes` and `recent`. `first` and `last` stay those of the whole row."""
+        """Gives each row with what is left of `count`, `writes` and `recent`. `first` and `last` are unchanged."""
         return (row for alike in self._rows.values() for row, _ in alike if row.count > 0)
 
 
@@ -78,5 +79,7 @@ def _periods(runs: list[ReplicaRun], start: float) -> list[Period]:
     for time, more_counting, more_unsaved in sorted(edges):
         if counting and not unsaved and time > previous:
             periods.append((periods.pop()[0] if periods and periods[-1][1] == previous else previous, time))
-        counting, unsaved, previous = counting + more_counting, unsaved + more_unsaved, max(time, start)
+        counting = counting + more_counting
+        unsaved = unsaved + more_unsaved
+        previous = max(time, start)
     return periods

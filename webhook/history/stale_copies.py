@@ -47,7 +47,7 @@ class Step(Enum):
 class Example(NamedTuple):
     object: str
     values: tuple[str, ...]
-    """As JSON. There are none where they may not be shown."""
+    """The values are JSON. There are none where they may not be shown."""
 
 
 class Copying(NamedTuple):
@@ -79,7 +79,7 @@ class StaleCopies:
     def __init__(self) -> None:
         self._objects = OrderedDict[tuple[FieldKey, str], _ObjectValues]()
         self._copies = Counter[tuple[FieldKey, Party, Party]]()
-        """By field, copier and first writer, as is the next."""
+        """This and `_signatures` are keyed by field, copier and first writer."""
         self._signatures: dict[tuple[FieldKey, Party, Party], Example] = {}
         self._steps = Counter[tuple[FieldKey, Party, Step]]()
 

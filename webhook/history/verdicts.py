@@ -61,7 +61,7 @@ class Judgement:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         self.fights = sorted(evidence.fights.values(), key=lambda fight: (-fight.count, fight.field, fight.sides))
-        """The busiest first."""
+        """The busiest fight comes first."""
         self.writers = self._conducts()
         """Everyone who had a part in a fight, by `Party.identity`."""
         self._verdicts: dict[Fight, Verdict] = {}
@@ -70,7 +70,7 @@ class Judgement:
 
     @property
     def offenders(self) -> list[Conduct]:
-        """The worst first."""
+        """Gives the offenders, the worst first."""
         return sorted(self._offenders, key=lambda conduct: (-conduct.overwrites, conduct.writer))
 
     def offenders_in(self, fights: Iterable[Fight]) -> list[Conduct]:
@@ -143,7 +143,8 @@ class Judgement:
     def _by_copies(self, fight: Fight) -> Verdict | None:
         if not (copying := self._copying(fight)):
             return None
-        author, copier = copying.author, copying.copier
+        author = copying.author
+        copier = copying.copier
         reason = (
             f"{author.name} is the author: it first wrote {copying.copies:,} values that {copier.name} later put back."
         )

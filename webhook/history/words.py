@@ -8,7 +8,9 @@ from webhook.history.habits import Conduct
 from webhook.policy.model import account_of
 from webhook.reporting.audit_format import AuditOwner
 
-NOT_JUDGED, UNNAMED, NONE = "<not judged>", "<unnamed>", "<none>"
+NOT_JUDGED = "<not judged>"
+UNNAMED = "<unnamed>"
+NONE = "<none>"
 
 
 def short_name(user: str) -> str:

@@ -44,7 +44,8 @@ def show_list(history: History, output: str) -> int:
     def counted() -> Iterator[PastWrite]:
         nonlocal total, rows
         for write in history.by_time():
-            total, rows = total + write.writes, rows + 1
+            total = total + write.writes
+            rows = rows + 1
             yield write
 
     writes = counted()
@@ -90,7 +91,8 @@ def _change(violation: AuditViolation, line: AuditLine) -> str:
 
 
 def _csv_row(write: PastWrite) -> list[str | int | list[str]]:
-    line, violations = write.line, write.line.violations
+    line = write.line
+    violations = write.line.violations
     values = [[_bare(value) for value in each.values or (None, None)] for each in violations]
     return [
         timestamp(write.last),

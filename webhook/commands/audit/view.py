@@ -39,13 +39,15 @@ def show(history: History, output: str, *, listed: bool, suggested: bool) -> Non
     if history.coverage and (listed or suggested or output in ("table", "csv")):
         _show_coverage(history, history.coverage, err=not in_words)
     if listed:
-        writes, period = show_list(history, output), ""
+        writes = show_list(history, output)
+        period = ""
     else:
         judgement = judge(history)
         summary = summarize(history, judgement)
         if summary.omitted:
             warn(f"the server left {counted(summary.omitted, 'field')} out of over-long lines")
-        writes, period = summary.writes, " from {} to {}".format(*_period(summary))
+        writes = summary.writes
+        period = " from {} to {}".format(*_period(summary))
         if suggested:
             show_suggestion(summary, judgement, output)
             return

@@ -59,7 +59,8 @@ class _Field:
 def proposals_for(fights: Iterable[Fight], judgement: Judgement) -> Iterator[Proposal]:
     for fight in fights:
         verdict = judgement.verdict(fight)
-        owners, rivals = verdict.right, verdict.wrong
+        owners = verdict.right
+        rivals = verdict.wrong
         if verdict.ground is Ground.UNDECIDED:
             owners = rivals = fight.sides
         elif not owners and verdict.ground is not Ground.DECLARED:  # two offenders, over a third writer's field
@@ -127,7 +128,8 @@ def rule_pattern(path: str, resource: Resource) -> Pattern | None:
 
 def _terms(found: _Field, users: dict[str, set[str]]) -> Iterator[str]:
     """Gives the lines of a rule that follow what it selects."""
-    owners, rivals = _identified(found.owners, users), _identified(found.rivals, users)
+    owners = _identified(found.owners, users)
+    rivals = _identified(found.rivals, users)
     subjects = [subject_of(user) for user in sorted({party.user for party in found.owners})]
     yield from (f"# {line}" for line in found.why)
     if found.open_fight or owners & rivals:
@@ -217,7 +219,8 @@ def document_rules(patterns: Iterable[Pattern], resource: Resource) -> Iterator[
             check_inside_text(pattern, [resource], [])
         except PathError:
             depth = 3 if pattern[0] == Key("metadata") else 2
-            lists, inside = documents.setdefault(pattern[:depth], {}), pattern[depth:]
+            lists = documents.setdefault(pattern[:depth], {})
+            inside = pattern[depth:]
             plain = len(leading_keys(inside))
             if plain < len(inside):
                 item = inside[plain]

@@ -21,7 +21,7 @@ class PolicyEdit(NamedTuple):
     policy: str
     how: Literal["prepend", "append", "set", "remove"]
     key: str
-    """Of the policy's spec. Empty for the whole policy."""
+    """This is a key of the policy's spec, or empty for the whole policy."""
     value: Any = None
     number: int | None = None
     """Which item of that list is set or removed."""

@@ -85,7 +85,8 @@ def _guessed(
 ) -> Finding:
     fields = counted(len({state.key for _, state in found}), "field")
     rows = affected((state, 0, _holder(policy, state)) for policy, state in found)
-    parties, fix = [Party("", name) for name in names], Fix(_DECLARE, _declaring(found, holders))
+    parties = [Party("", name) for name in names]
+    fix = Fix(_DECLARE, _declaring(found, holders))
     if len({tool_of(name) or name for name in names}) > 1:
         summary = f"{fields} would be contested: the managers {listed(names)} share the claim."
         return Finding("contested", Level.WARNING, summary, parties, rows, fixes=[fix] if fix.edits else [])

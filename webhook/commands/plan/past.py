@@ -44,7 +44,7 @@ class Past:
     omitted: int = 0
     """Fields that the server left out of over-long lines."""
     resources: set[str] = field(default_factory=set)
-    """Those that any line names, whatever its time, as are the next."""
+    """This and `policies` hold all that any line names, whatever its time."""
     policies: set[str] = field(default_factory=set)
     _groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
     _kept: dict[object, object] = field(default_factory=dict)

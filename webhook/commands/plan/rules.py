@@ -78,7 +78,7 @@ def _unmatched(states: FieldStates, policy: Policy, rule: Rule, unmatched: list[
 
 
 def _closest(pattern: Pattern, paths: Collection[str]) -> str:
-    """By what follows the start that they share, which would make any two labels look alike."""
+    """Finds a like path. The start that two paths share is left out, or any two labels would look alike."""
     text = spell(pattern)
     for path in difflib.get_close_matches(text, paths, n=3, cutoff=0.8):
         start = max(

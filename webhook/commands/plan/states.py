@@ -34,7 +34,7 @@ class FieldState:
     resource: str
     path: str
     owned: Owned
-    """Of the first of those objects, without its value."""
+    """This is the field as the first of those objects has it, without its value."""
     fights: frozenset[Fight]
     is_listed: bool
     """False for an item or a split value whose fields are listed in its place, and for a field that is not there."""

@@ -92,7 +92,7 @@ class Census:
             self.counts.add(fact, stored)
 
     def rows(self) -> list[CensusRow]:
-        """By field, and for each field its commonest holder first."""
+        """Gives the rows in order of field, with each field's commonest holder first."""
         ordered = sorted(self.counts.rows.items(), key=lambda item: (*item[0][:2], -item[1].objects, item[1].example))
         return [
             CensusRow(

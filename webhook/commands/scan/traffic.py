@@ -90,7 +90,7 @@ class Traffic:
         return " and ".join(found)
 
     def rows(self) -> list[TrafficRow]:
-        """The busiest first."""
+        """Gives a row for each field, the busiest first."""
         rows = {key: _row(key, traffic) for key, traffic in self.fields.items()}
         judgement = Judgement(self.evidence)
         for fight in reversed(judgement.fights):

@@ -68,7 +68,10 @@ class LogSource:
             yield text
 
     def _in_text(self, texts: Iterator[str], time: str | None = None) -> Iterator[AuditLine]:
-        window, at, more, in_damaged_line = "", 0, True, False
+        window = ""
+        at = 0
+        more = True
+        in_damaged_line = False
         while True:
             if more and len(window) - at < _LOOK_AHEAD:
                 window, more = _filled(window[at:], texts)
@@ -80,7 +83,8 @@ class LogSource:
                 return
             elif found.lastgroup is None:
                 self.damaged += not in_damaged_line
-                at, in_damaged_line = found.end(), False
+                at = found.end()
+                in_damaged_line = False
             elif plain := _plain_line_at(window, found.start()):
                 line, at = plain
                 in_damaged_line = False
@@ -91,7 +95,8 @@ class LogSource:
                 except (ValueError, RecursionError):  # cut, or longer than the window: what it holds may be whole
                     at = found.end()
                     if _START_OF_LINE.match(window, found.start()):
-                        self.damaged, in_damaged_line = self.damaged + 1, True
+                        self.damaged = self.damaged + 1
+                        in_damaged_line = True
                     continue
                 # Fluent Bit keeps a line both as text and parsed.
                 for line in {(each.uid, each.uid or id(each)): each for each in self._in_value(value, time)}.values():
@@ -157,7 +162,8 @@ def _is_audit_line(fields: dict[str, Any]) -> bool:
 
 def _filled(rest: str, texts: Iterator[str]) -> tuple[str, bool]:
     """The window, and whether more text may follow it."""
-    parts, size = [rest], len(rest)
+    parts = [rest]
+    size = len(rest)
     for text in texts:
         parts.append(text)
         size += len(text)

@@ -25,7 +25,7 @@ _decode_docker = msgspec.json.Decoder(_DockerRecord).decode
 
 
 def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Each with its line end. One that is longer than MAX_LINE comes in parts, of which only the last has it."""
+    """Yields each line with its end. One that is longer than MAX_LINE comes in parts, and only the last has the end."""
     pending: dict[str, io.StringIO] = {}
     for text in _lines(chunks):
         stream, piece = _piece(text)
@@ -54,16 +54,19 @@ def _piece(text: str) -> tuple[str, str]:
 
 
 def _lines(chunks: Iterable[str]) -> Iterator[str]:
-    start, size = list[str](), 0
+    start = list[str]()
+    size = 0
     for chunk in chunks:
         *ends, rest = chunk.split("\n")
         for end in ends:
             yield "".join([*start, end, "\n"])
-            start, size = [], 0
+            start = []
+            size = 0
         start.append(rest)
         size += len(rest)
         if size > MAX_LINE:
             yield "".join(start)
-            start, size = [], 0
+            start = []
+            size = 0
     if size:
         yield "".join([*start, "\n"])

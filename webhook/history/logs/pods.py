@@ -11,7 +11,8 @@ from webhook.kube.errors import ApiError, ClusterError
 from webhook.kube.resources import PODS
 from webhook.reporting.audit_format import AuditLine
 
-LABEL, CONTAINER = "app.kubernetes.io/name=fieldkeeper", "fieldkeeper"
+LABEL = "app.kubernetes.io/name=fieldkeeper"
+CONTAINER = "fieldkeeper"
 _START_UP = 60
 """Within how many seconds a container logs its first line."""
 
@@ -37,7 +38,7 @@ def read_pods(client: KubeClient, namespace: str | None, sources: list[LogSource
 
 
 def logs_since(sources: Iterable[LogSource]) -> float | None:
-    """From when on every pod's log is there without a gap. None if one could not be read."""
+    """Gives the time from which every pod's log is there without a gap, or None if one could not be read."""
     starts: dict[str, float | None] = {}
     for source in sources:  # a pod's earlier log comes first
         if source.pod:

@@ -34,7 +34,8 @@ def moved_claims(
     maps = {path[:n] for path in (*paths, *gone) for n in range(1, len(path)) if path[n - 1][0] == "f"}
     remover = _writer(old, new, maps)
     for path in paths:
-        was, now = before.get(path, frozenset()), after.get(path, frozenset())
+        was = before.get(path, frozenset())
+        now = after.get(path, frozenset())
         if was == now or path in maps:
             continue
         if path[-1][0] == "k" and was and now:  # whoever applies a field of an item has to name the item
@@ -93,7 +94,8 @@ def _writer(old: ManagedFields, new: ManagedFields, maps: set[Path]) -> str:
     """Gives the one manager whose entry shows that it has written."""
 
     def has_written(manager_id: ManagerId) -> bool:
-        was, now = old.entries.get(manager_id), new.entries[manager_id]
+        was = old.entries.get(manager_id)
+        now = new.entries[manager_id]
         return was is None or was.time != now.time or bool({*members(now.fields)} - {*members(was.fields)} - maps)
 
     names = {

@@ -21,7 +21,7 @@ class ChangedValue(NamedTuple):
     path: Path
     old: Any
     new: Any
-    """None, here and in `old`, if the field is not there."""
+    """This and `old` are None if the field is not there."""
 
 
 def digested(resource: Resource, stored: Object) -> Object:

@@ -57,7 +57,8 @@ class Watcher:
         return seconds
 
     def _follow(self, source: ListWatch, deadline: float) -> None:
-        outage, served = "", source.selection.served
+        outage = ""
+        served = source.selection.served
         while (left := deadline - time.monotonic()) > 0 and not self._stopped.is_set():
             try:
                 self._read(source, min(math.ceil(left), _LONGEST_WATCH))
