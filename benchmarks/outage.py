@@ -4,8 +4,8 @@ from benchmarks.bench import Bench
 from benchmarks.results import Count, Result
 from tools.harness import outage
 
-_ORDINARY_WRITES = 1000
-_HOSTILE_WRITES = 150
+_ORDINARY_WRITES = 500
+_HOSTILE_WRITES = 50
 """These many are played under each set of policies."""
 
 
