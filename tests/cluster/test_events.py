@@ -188,7 +188,7 @@ def test_only_stripped_denied_and_late_writes_get_events(observed):
     assert observed.counts_after(0) == {"stripped": 1, "denied": 1, "late": 1}
 
 
-@pytest.mark.parametrize(("refusal", "fate"), [("", "passed unchecked"), ("no", "was refused")])
+@pytest.mark.parametrize(("refusal", "fate"), [("", "may have passed unchecked"), ("no", "was refused")])
 def test_the_event_of_a_late_write_says_what_became_of_it(observed, refusal, fate):
     resource = GroupVersionResource("configmaps", "", "v1")
     request = Request("1", resource, "UPDATE", UserInfo(OPERATOR), name="a", namespace=observed.namespace)

@@ -188,7 +188,7 @@ def _stated_kind(request: Request) -> str:
 def _message(user: str, decision: Decision) -> str:
     """It holds no values, for those who may read Events may not be allowed to read the object."""
     if decision.outcome is Outcome.LATE:
-        fate = "was refused" if decision.refusal else "passed unchecked"
+        fate = "was refused" if decision.refusal else "may have passed unchecked"
         policies = ", ".join(decision.policies)
         return f"a write by {user} could not be judged in time, and {fate}, under policy {policies}"[:_MAX_MESSAGE]
     fields = [violation for violation in decision.violations if violation.outcome is decision.outcome]
