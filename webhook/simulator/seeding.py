@@ -12,7 +12,6 @@ from webhook.fields.spelling import spell
 from webhook.ownership.entries import Entry, names
 from webhook.ownership.owners import Owner, Ownership, Role
 from webhook.ownership.record import Record, field_id, write_record
-from webhook.policy.model import Policy
 from webhook.simulator.fieldsets import applied, fields_of
 from webhook.simulator.kinds import Object
 from webhook.simulator.managed import tree_of, with_entries

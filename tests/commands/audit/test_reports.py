@@ -70,15 +70,17 @@ def test_a_write_counts_once_whether_it_is_in_a_log_or_a_report_or_both(fought, 
     assert summary["covered"]["from"] <= summary["first"] <= summary["last"] <= summary["covered"]["to"]
 
 
-def test_the_reports_alone_show_the_fight_and_its_author(fought, run, monkeypatch):
+def test_the_reports_alone_show_the_fight_and_its_offender(fought, run, monkeypatch):
     monkeypatch.setattr(fought, "logs", {})
 
     suggested = run("audit", "--cluster", "--suggest", on=fought.cluster)
     page = run("report", "--cluster", "-o", "-", on=fought.cluster).stdout
 
     assert "only the reports were read" in suggested.stderr
-    assert "self-service/portal-api is the author" in suggested.stdout
-    assert yaml.safe_load(suggested.stdout)["spec"]["rules"][0]["labels"] == ["plan", "tier"]
+    assert "It sends stale copies: it overwrote 2 fields" in suggested.stdout
+    fence = yaml.safe_load(suggested.stdout)["spec"]
+    assert fence["restrict"] == [{"serviceAccount": "operators/pipelines"}]
+    assert fence["rules"][0] == {"labels": ["plan", "tier"], "readOnly": True}
     assert all(words in page for words in ["Stale copies.", ">v9<", "4 changes since", "OwnershipReports: 10 more"])
     assert f"<dt>Writes logged</dt><dd>{WRITES}<small>with {2 * WRITES} changes" in page
     assert f'data-label="Writes">{WRITES}</td>' in page
