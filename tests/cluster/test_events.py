@@ -73,7 +73,7 @@ def test_kubectl_shows_one_event_for_many_stripped_writes_and_none_for_a_dry_run
 
     [event] = stored(cluster, name, name)
     assert event["involvedObject"]["uid"] == namespace["metadata"]["uid"]
-    [_, line] = cluster.kubectl("events", "-n", name).stdout.splitlines()
+    [_, line] = cluster.kubectl("events", "--for", f"namespace/{name}", "-n", name).stdout.splitlines()
     for words in "x30", "Warning", "WriteStripped", OPERATOR, ".metadata.labels.team", PORTAL, "policy labels":
         assert words in line
     assert line.endswith("Use the portal.")
