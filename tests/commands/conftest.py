@@ -4,6 +4,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from tests.support.manifests import create, deployment
 from webhook.cli.main import main
 
 
@@ -24,6 +25,16 @@ def run(cluster):
 def data(run):
     """What a command prints with -o json."""
     return lambda *arguments, **options: json.loads(run(*arguments, "-o", "json", **options).stdout)
+
+
+@pytest.fixture
+def deploy(cluster, namespace):
+    """Creates a Deployment in the test's namespace as a user, and returns its path."""
+
+    def create_as(user, name="web", container=None, **query):
+        return create(cluster, user, namespace, "deployments", deployment(name, **(container or {})), **query)
+
+    return create_as
 
 
 @pytest.fixture

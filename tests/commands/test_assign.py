@@ -1,16 +1,6 @@
 import pytest
 
-from tests.support.manifests import (
-    GITOPS,
-    OPERATOR,
-    PORTAL,
-    TIER,
-    containers,
-    create,
-    create_namespace,
-    deployment,
-    labelled,
-)
+from tests.support.manifests import GITOPS, OPERATOR, PORTAL, TIER, containers, create, create_namespace, labelled
 from webhook.kube.client import KubeClient
 from webhook.sandbox import policy
 
@@ -70,10 +60,10 @@ def test_only_one_who_may_release_may_assign_and_a_refusal_changes_nothing(clust
     run("assign", f"ns/{name}", TIER, "--to", GITOPS, user="portal")
 
 
-def test_a_renamed_account_gets_only_what_the_old_one_held(cluster, serve, data, namespace, saved):
+def test_a_renamed_account_gets_only_what_the_old_one_held(cluster, serve, data, deploy, namespace, saved):
     spec = policy("spec", "deployments.apps", action="Strip", rules=[{"paths": ["/spec/template"]}])
     serve(spec)
-    paths = [create(cluster, "portal", namespace, "deployments", deployment(name)) for name in ("a", "b")]
+    paths = [deploy("portal", name) for name in ("a", "b")]
     sidecar = containers({"name": "mesh", "image": "mesh:1"})
     cluster.client("operator").patch(paths[0], sidecar, "strategic").check()
 

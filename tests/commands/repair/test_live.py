@@ -5,17 +5,7 @@ import base64
 import pytest
 
 from tests.support.audit_lines import as_log, audit_line
-from tests.support.manifests import (
-    OPERATOR,
-    PORTAL,
-    RIVAL,
-    TIER,
-    containers,
-    create,
-    create_namespace,
-    deployment,
-    labelled,
-)
+from tests.support.manifests import OPERATOR, PORTAL, RIVAL, TIER, containers, create, create_namespace, labelled
 from tools.harness.release import Release
 from webhook.kube.client import KubeClient
 from webhook.sandbox import policy, wait_for
@@ -165,11 +155,10 @@ def test_fields_that_go_together_are_put_back_together_or_not_at_all(cluster, se
     assert (report["restored"], causes(report)) == ([], {"long": "cut", "short": "together"})
 
 
-def test_it_puts_back_list_items_and_fields_in_them(cluster, serve, repair, data, namespace):
+def test_it_puts_back_list_items_and_fields_in_them(cluster, serve, repair, data, deploy, namespace):
     rule = {"paths": ["/spec/template/spec/containers"]}
     keeper = serve(policy("pods", "deployments.apps", rules=[rule]), flags=["--audit-values=all"])
-    manifest = deployment(ports=[{"containerPort": 80}, {"containerPort": 81, "name": "admin"}])
-    path = create(cluster, "portal", namespace, "deployments", manifest)
+    path = deploy("portal", container={"ports": [{"containerPort": 80}, {"containerPort": 81, "name": "admin"}]})
     original = cluster.admin.get(path).check()["spec"]
     stale = containers({"name": "app", "image": "app:0", "ports": [{"containerPort": 80}]})
     cluster.client("operator").patch(path, stale).check()

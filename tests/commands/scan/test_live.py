@@ -9,16 +9,7 @@ import pytest
 import yaml
 
 from tests.support import command
-from tests.support.manifests import (
-    OPERATOR,
-    PORTAL,
-    TIER,
-    containers,
-    create,
-    create_namespace,
-    deployment,
-    labelled,
-)
+from tests.support.manifests import OPERATOR, PORTAL, TIER, containers, create, create_namespace, labelled
 from webhook.policy.parse.policy import parse_policy
 from webhook.sandbox import policy
 
@@ -72,8 +63,8 @@ def test_it_lists_who_owns_which_labels_with_nothing_installed(run, tenants, nam
     assert not result.stderr
 
 
-def test_it_lists_who_owns_a_path_in_every_item(cluster, data, namespace):
-    path = create(cluster, "gitops", namespace, "deployments", deployment())
+def test_it_lists_who_owns_a_path_in_every_item(cluster, data, deploy, namespace):
+    path = deploy("gitops")
     cluster.client("rival").patch(path, containers({"name": "proxy", "image": "proxy:1"}), "strategic").check()
 
     rows = data("scan", "deploy", "-n", namespace, ".spec.template.spec.containers[*].image")["fields"]
@@ -120,8 +111,10 @@ def test_a_watch_reports_the_fields_that_change_hands_busiest_first(cluster, wat
     assert (report["objects"], report["writes"], report["fights"][0]["examples"]) == (3, 8, [f"{name}-0"])
 
 
-def test_a_watch_sees_an_item_that_is_removed_and_put_back_in_any_of_several_types(cluster, watching, namespace):
-    path = create(cluster, "gitops", namespace, "deployments", deployment())
+def test_a_watch_sees_an_item_that_is_removed_and_put_back_in_any_of_several_types(
+    cluster, watching, deploy, namespace
+):
+    path = deploy("gitops")
     added, removed = (containers({"name": "proxy"} | rest) for rest in ({"image": "proxy:1"}, {"$patch": "delete"}))
 
     with watching("deploy,cm", "-n", namespace, until="6 writes") as scan:
@@ -171,8 +164,8 @@ def stale_rounds(cluster, path, patch, rounds=3, **agent):
             cluster.client(user, **agent).patch(path, patch(value), "strategic").check()
 
 
-def test_a_watch_sees_values_go_back_and_forth_under_one_name_in_any_field(cluster, watching, namespace):
-    path = create(cluster, "portal", namespace, "deployments", deployment(), fieldManager="manager")
+def test_a_watch_sees_values_go_back_and_forth_under_one_name_in_any_field(cluster, watching, deploy, namespace):
+    path = deploy("portal", fieldManager="manager")
 
     with watching("deploy", "-n", namespace, "-o", "json", until="9 writes") as scan:
         stale_rounds(cluster, path, lambda value: containers({"name": "app", "image": value}), agent="manager")
