@@ -17,7 +17,7 @@ from webhook.cluster.events import Events
 from webhook.cluster.gate import Gate
 from webhook.cluster.journal_writer import JournalWriter
 from webhook.cluster.lease import BuildLease
-from webhook.cluster.path_trial import every_pod_answers, is_on_trial
+from webhook.cluster.path_trial import PathTrial
 from webhook.cluster.policies import Policies
 from webhook.cluster.probe import Probe
 from webhook.cluster.publisher import Circumstances, Publisher
@@ -91,6 +91,14 @@ class _ClusterMode:
         self._availability: Availability = Availability(self._gate, self._journal, self._publisher.wake)
         seconds = options.probe_interval.total_seconds()
         self._probe: Probe = Probe(client, namespace, options.name, seconds, self._availability.probed)
+        self._trial = PathTrial(
+            client,
+            namespace,
+            options.name,
+            mutating=lambda: self._registration.seen(MUTATING),
+            may_run=lambda: self._lease.held and self._probe.reached,
+            passed=self._trial_passed,
+        )
         self._viewers = Viewers(client)
         open_reports = OpenReports(client, self._viewers)
         store = ReportStore(client, open_reports)
@@ -122,11 +130,10 @@ class _ClusterMode:
             self._runtime.loop_observers.append(events.loop)
             events.start()
         probing = Task("probe", self._run_probe, every=0.5)
-        trial = Task("path-trial", self._run_trial, every=1)
         for part in (self._policies, self._registration, self._certificates, self._publisher, self._journal):
             part.start()
         probing.start()
-        trial.start()
+        self._trial.start()
         Task("stalls", self._availability.tick, every=0.2).start()
 
     def _certificate_source(self) -> CertificateSource:
@@ -185,14 +192,9 @@ class _ClusterMode:
         else:
             self._probe.run()
 
-    def _run_trial(self) -> None:
-        mutating = self._registration.seen(MUTATING)
-        if not (mutating and is_on_trial(mutating) and self._lease.held and self._probe.reached):
-            return
-        if every_pod_answers(self._client, self._installation.namespace, self._installation.name):
-            log.info("every pod now takes reviews at secret paths")
-            self._registration.pass_trial()
-            self._publisher.wake()
+    def _trial_passed(self) -> None:
+        self._registration.pass_trial()
+        self._publisher.wake()
 
     def _save_reports(self) -> None:
         try:
