@@ -1,5 +1,6 @@
 """The server as a process: its routes, its start and its stop."""
 
+import http.client
 import signal
 import socket
 import subprocess
@@ -38,6 +39,30 @@ def test_each_port_has_only_its_own_routes(keeper, post, connect):
     with closing(connect(keeper)) as connection:
         connection.request("GET", "/mutate")
         assert connection.getresponse().status == 405
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers", "fate"),
+    [
+        ("/mutate", encoded(theft()), {}, "keep-alive"),
+        ("/mutate", encoded(theft()), {"Connection": "close"}, "close"),
+        ("/mutate", b"{", {}, "close"),
+        ("/probe", encoded(theft()), {}, "keep-alive"),
+        ("/probe", b"{", {}, "close"),
+        ("/probe/paths", encoded(theft()), {}, "close"),
+    ],
+    ids=["review", "last review", "bad review", "probe", "bad probe", "path trial"],
+)
+def test_a_connection_ends_if_its_answer_says_so(keeper, connect, path, body, headers, fate):
+    with closing(connect(keeper)) as connection:
+        connection.request("POST", path, body, headers)
+        with closing(http.client.HTTPResponse(connection.sock)) as reply:  # it leaves the socket open
+            reply.begin()
+            reply.read()
+        assert reply.getheader("Connection") == fate
+        if fate == "keep-alive":
+            connection.sock.sendall(b"GET /mutate HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert connection.sock.recv(12) == (b"HTTP/1.1 405" if fate == "keep-alive" else b"")
 
 
 def test_sigterm_lets_a_review_finish_and_closes_idle_connections(start, connect):

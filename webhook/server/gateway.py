@@ -7,7 +7,7 @@ decision, and wakes the API server twice. Every other request still goes gunicor
 from collections.abc import Callable
 from socket import socket
 from typing import Any
-from wsgiref.types import WSGIApplication, WSGIEnvironment
+from wsgiref.types import WSGIEnvironment
 
 from webhook.cluster.review_paths import read_path
 
@@ -34,28 +34,24 @@ def plain_review(request: Any, connection: socket, address: Any) -> WSGIEnvironm
     }
 
 
-def answer(app: WSGIApplication, environ: WSGIEnvironment, closes: Callable[[str], bool]) -> bool:
-    """Runs the app, which must state its answer's length. Returns whether the connection may be used again.
+class Response:
+    """Stands in for gunicorn's response to a plain review. The app must state its answer's length."""
 
-    `closes` says whether an answer with a given status is the connection's last.
-    """
-    connection = environ["gunicorn.socket"]
-    head = b""
-    is_last = True
+    def __init__(self, request: Any, connection: socket) -> None:
+        self.req = request
+        """It has this name in gunicorn's response too."""
+        self._connection = connection
+        self._head = b""
 
-    def start_response(status: str, headers: list[tuple[str, str]], _error: Any = None) -> Callable[[bytes], None]:
-        nonlocal head, is_last
-        is_last = closes(status)
+    def start_response(
+        self, status: str, headers: list[tuple[str, str]], _error: Any = None
+    ) -> Callable[[bytes], None]:
+        fate = "close" if self.req.should_close() else "keep-alive"
         lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
-        head = f"HTTP/1.1 {status}\r\nConnection: {'close' if is_last else 'keep-alive'}\r\n{lines}\r\n".encode()
-        return write
+        self._head = f"HTTP/1.1 {status}\r\nConnection: {fate}\r\n{lines}\r\n".encode()
+        return self.write
 
-    def write(body: bytes) -> None:
-        nonlocal head
-        for piece in [head + body] if len(body) <= _JOINED_UP_TO else [head, body]:
-            connection.sendall(piece)
-        head = b""
-
-    for body in app(environ, start_response):
-        write(body)
-    return not is_last
+    def write(self, body: bytes) -> None:
+        for piece in [self._head + body] if len(body) <= _JOINED_UP_TO else [self._head, body]:
+            self._connection.sendall(piece)
+        self._head = b""

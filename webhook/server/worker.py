@@ -50,28 +50,33 @@ class Worker(GeventWorker):  # type: ignore[misc]
         super().handle(listener, client, addr)
 
     def load_wsgi(self) -> None:
-        app = self._app = self.app.wsgi()
+        app = self.app.wsgi()
 
         def closing_app(environ: Any, start_response: Any) -> Any:
             def start(status: str, *rest: Any) -> Any:
-                if CLOSE_CONNECTION in environ or self._closes(status):
-                    start_response.__self__.force_close()  # gunicorn ignores an application's Connection header
+                if self._is_last_answer(environ, status):
+                    start_response.__self__.req.force_close()  # gunicorn ignores an application's Connection header
                 return start_response(status, *rest)
 
             return app(environ, start)
 
         self.wsgi = closing_app
 
-    def _closes(self, status: str) -> bool:
-        """An answer closes its connection if the pod is on its way out, or if an error may have left a body unread."""
-        return not self.alive or self.app.runtime.superseded() or not status.startswith("200")
+    def _is_last_answer(self, environ: Any, status: str) -> bool:
+        """An answer closes its connection if the pod is on its way out, or if the app asks for that.
+
+        So does an error, which may have left a body unread.
+        """
+        is_leaving = not self.alive or self.app.runtime.superseded()
+        return is_leaving or CLOSE_CONNECTION in environ or not status.startswith("200")
 
     def handle_request(self, listener_name: Any, req: Any, sock: ssl.SSLSocket, addr: Any) -> None:
-        environ = gateway.plain_review(req, sock, addr)
-        if environ is None or req.should_close():
+        if environ := gateway.plain_review(req, sock, addr):
+            response = gateway.Response(req, sock)
+            for body in self.wsgi(environ, response.start_response):
+                response.write(body)
+        else:
             super().handle_request(listener_name, req, sock, addr)
-        elif not gateway.answer(self._app, environ, self._closes):
-            raise StopIteration  # this is how gunicorn is told to close the connection
 
     def handle_error(self, req: Any, client: Any, addr: Any, exc: BaseException) -> None:
         """gunicorn would log the text that it could not parse. After a wrong length, that is part of a body."""
