@@ -8,7 +8,7 @@ from tests.admission.stories.kinds import KINDS, define
 from webhook.ownership.entries import RECORD_KEY
 from webhook.policy.catalog import PolicySet
 from webhook.policy.parse.policy import parse_policy
-from webhook.routing.configuration import webhook_configurations
+from webhook.routing.configuration import unprotected, webhook_configurations
 from webhook.sandbox import policy
 
 CONFIG_MAPS, WIDGETS, NODES = (KINDS[kind].collection() for kind in ("ConfigMap", "Widget", "Node"))
@@ -164,6 +164,23 @@ def test_no_number_of_policies_makes_an_expression_longer_than_the_api_server_ta
     for count in range(1, len(policies), 6):
         for webhook in webhook_configurations(PolicySet(policies[:count]), {"url": "https://a"})[0]["webhooks"]:
             assert max(len(each["expression"]) for each in webhook["matchConditions"]) < 100_000
+
+
+def test_each_policy_has_a_webhook_for_its_proof_or_is_named_as_unprotected():
+    def numbered(n, action="Strip", rule=None):
+        rules = [rule or {"labels": [f"key-{n}"]}]
+        return parse_policy(policy(f"p{n}", f"kind{n}s.example.com", action=action, rules=rules))
+
+    never_proven = [numbered(998, action="Audit"), numbered(999, rule={"paths": ["/spec"]})]
+    assert unprotected(PolicySet([numbered(0), *never_proven]), {"url": "https://a"}) == []
+
+    policies = PolicySet([*map(numbered, range(80)), *never_proven])
+    webhooks = webhook_configurations(policies, {"url": "https://a"})[0]["webhooks"]
+    proven = [rule["resources"][0] for each in webhooks if ".protect" in each["name"] for rule in each["rules"]]
+    left_out = [resource.name for _, resource in unprotected(policies, {"url": "https://a"})]
+    assert proven
+    assert left_out
+    assert sorted(proven + left_out) == sorted(f"kind{n}s" for n in range(80))
 
 
 @pytest.mark.extended

@@ -8,7 +8,7 @@ from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Action, Policy, Resource
 from webhook.routing.audience import Audience
 from webhook.routing.conditions import Routing
-from webhook.routing.protection import protecting_webhooks
+from webhook.routing.protection import Protection
 from webhook.routing.regions import regions
 from webhook.routing.webhooks import (
     Endpoint,
@@ -51,6 +51,13 @@ def webhook_configurations(
     ]
 
 
+def unprotected(
+    policies: PolicySet, client_config: Mapping[str, Any], now: float | None = None
+) -> list[tuple[Policy, Resource]]:
+    """Returns the policies under `Protect` that fail open on a resource, as their proof does not fit."""
+    return _Builder(policies, policies, Endpoint(client_config, is_mutating=True), now).protection().left_out
+
+
 class _Builder:
     """Builds the webhooks of one configuration."""
 
@@ -63,6 +70,9 @@ class _Builder:
                 self._policies.setdefault(resource, []).append(policy)
         self._audiences = {each: Audience(each, found, catalog, now) for each, found in sorted(self._policies.items())}
 
+    def protection(self) -> Protection:
+        return Protection(self._audiences.values(), self._endpoint, MAX_PROOF_BYTES)
+
     def webhooks(self) -> list[Webhook]:
         """Once the configuration is nearly too large, further resources share a webhook that has no conditions.
 
@@ -71,9 +81,7 @@ class _Builder:
         """
         own: dict[Resource, list[Webhook]] = {}
         sharing: list[Resource] = []
-        protecting = []
-        if self._endpoint.is_mutating:
-            protecting = protecting_webhooks(self._audiences.values(), self._endpoint, MAX_PROOF_BYTES)
+        protecting = self.protection().webhooks if self._endpoint.is_mutating else []
         room = MAX_BYTES - size_of(protecting)
         for resource in sorted(self._policies, key=lambda resource: (not self._fails_closed(resource), resource)):
             if room > 0 or self._fails_closed(resource):

@@ -1,10 +1,11 @@
 """The maps whose keys a proof looks at. In each expression here, `m` is the name of one of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from webhook.policy.model import SECRETS, Resource
+from webhook.policy.model import SECRETS, Policy, Resource
 from webhook.routing.entries import claims
-from webhook.routing.keys import ANNOTATIONS, LABELS, METADATA, Keys, by_map
+from webhook.routing.keys import ANNOTATIONS, LABELS, METADATA, Keys, by_map, key_rules
 from webhook.routing.rows import key_word
 
 _DATA: dict[Resource, tuple[Keys, ...]] = {
@@ -13,9 +14,10 @@ _DATA: dict[Resource, tuple[Keys, ...]] = {
 }
 
 
-def provable_maps(resource: Resource) -> tuple[Keys, ...]:
-    """Returns the maps of strings in which each key is judged by itself, whatever else the write does."""
-    return LABELS, ANNOTATIONS, *_DATA.get(resource, ())
+def maps_covered_by(policies: Sequence[Policy], resource: Resource) -> tuple[Keys, ...]:
+    """Returns those maps of strings in which each key is judged by itself, whatever else the write does."""
+    paths = LABELS, ANNOTATIONS, *_DATA.get(resource, ())
+    return tuple(path for path in paths if any(key_rules(policy, path) for policy in policies))
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,9 @@ from webhook.policy.resources import is_built_in, is_cluster_scoped
 from webhook.routing.audience import Audience
 from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, choice, glob_cost, let, may_overlap, negated, texts
 from webhook.routing.entries import NEW, OLD, claims
-from webhook.routing.keys import MAX_KEY, by_map, key_rules
+from webhook.routing.keys import MAX_KEY, by_map
 from webhook.routing.proof import author, holders
-from webhook.routing.proof.maps import Maps, provable_maps
+from webhook.routing.proof.maps import Maps, maps_covered_by
 from webhook.routing.proof.rules import KeyRules
 from webhook.routing.requests import IS_CREATE, IS_CURRENT, IS_DELETING
 from webhook.routing.rows import below_the_record, rows_in
@@ -46,8 +46,8 @@ _MAX_LENGTH = 60_000
 _MAX_POLICIES = 200
 
 
-def proofs(protecting: Sequence[Policy], audience: Audience) -> Iterator[str]:
-    """Yields expressions, each of which proves a write foreign by as many of these policies as it has room for.
+def proofs(protecting: Sequence[Policy], audience: Audience) -> Iterator[tuple[str, Sequence[Policy]]]:
+    """Yields expressions, each with as many of these policies as it has room for, by which it proves a write foreign.
 
     Their webhooks must take only the namespaces that the policies select, and no subresource.
     """
@@ -62,7 +62,7 @@ def proofs(protecting: Sequence[Policy], audience: Audience) -> Iterator[str]:
             continue
         del pending[:count]
         if expression != FALSE:
-            yield expression
+            yield expression, chosen
 
 
 def _rivals(chosen: Sequence[Policy], audience: Audience) -> list[Policy]:
@@ -96,8 +96,8 @@ class Proof:
         self._protecting = protecting
         self._audience = audience
         self._facts = Facts("f")
-        paths = [path for path in provable_maps(audience.resource) if any(key_rules(p, path) for p in protecting)]
-        self.maps = Maps(tuple(paths))
+        paths = maps_covered_by(protecting, audience.resource)
+        self.maps = Maps(paths)
         self._rules = {path: KeyRules(path, protecting, others, audience, self._facts) for path in paths}
         self._is_in_doubt = {path: rules.is_in_doubt() for path, rules in self._rules.items()}
         self._is_covered = {path: rules.is_covered() for path, rules in self._rules.items()}
