@@ -186,7 +186,8 @@ def test_an_outage_fails_and_what_changed_in_it_is_listed_until_the_owner_writes
     assert "cannot reach the webhook" in found["dry run"]
     (row,) = data("status", "--objects", on=cluster, code=1)["changedUnseen"]
     assert (row["name"], row["value"], row["managers"][0]["manager"]) == ("shop", "tin", "operator")
-    assert USERS["portal"][0] in run("status", "--objects", on=cluster, code=1).stdout.splitlines()[-5]
+    shown = run("status", "--objects", on=cluster, code=1).stdout
+    assert re.search(rf"namespaces/shop .* tin +operator +\S+ +maybe +{USERS['portal'][0]}\n", shown)
     line = run("owners", "ns/shop", TIER, on=cluster).stdout.splitlines()[-1]
     assert line.split()[1:4] == ["tin", "operator", "<unknown>"]
     assert line.endswith(f"changed unseen; the recorded owner is {USERS['portal'][0]}")
@@ -216,7 +217,7 @@ def test_what_was_removed_or_written_again_in_an_outage_is_listed_and_sound_fiel
         return {(row["name"], row["path"], row["change"]) for row in rows}
 
     assert listed(1) == {("wiped", TIER, "removed"), ("twice", TIER, "changed")}
-    assert "An object cannot show who removed a field" in run("status", "--objects", on=cluster, code=1).stdout
+    assert "An object cannot show:\n  - who removed a field\n" in run("status", "--objects", on=cluster, code=1).stdout
     run("release", "ns/wiped", TIER, on=cluster)
     portal.patch(paths["twice"], labelled(tier="gold")).check()
     assert listed(0) == set()

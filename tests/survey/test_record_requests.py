@@ -40,8 +40,8 @@ class Map:
         return next(field for field in survey(KIND.resource, self.stored, list(STRIP), NOW) if field.path == TIER)
 
     def unseen(self, known_paths=()):
-        found = unseen_changes(KIND.resource, self.stored, list(STRIP), NOW, known_paths)
-        return [field.path for field in found.changed], [field.path for field in found.removed], found.unnamed
+        found = unseen_changes(KIND.resource, self.stored, list(STRIP), STRIP, NOW, known_paths)
+        return [each.field.path for each in found.changed], [each.field.path for each in found.removed], found.unnamed
 
 
 @pytest.mark.parametrize("taken", ["silver", None])
@@ -117,3 +117,79 @@ def test_an_unseen_removal_is_named_or_counted():
     assert (web.unseen(), web.unseen([TIER])) == (([], [], 1), ([], [TIER], 0))
     web.set(OPERATOR, "silver")
     assert web.unseen() == ([TIER], [], 0)
+
+
+def judged(web, under=STRIP, now=NOW):
+    """Says of each listed field whether its change is surely foreign."""
+    found = unseen_changes(KIND.resource, web.stored, list(under), under, now, [TIER])
+    return {each.field.path: each.is_foreign for each in (*found.changed, *found.removed)}
+
+
+def with_a_label_of(user, under=STRIP):
+    """The record then knows that user's manager name."""
+    web = Map(under)
+    web.set(user, "gold", under, metadata={"labels": {"own": "1"}})
+    return web
+
+
+@pytest.mark.parametrize(
+    ("user", "tier", "name", "is_foreign"),
+    [
+        (OPERATOR, "tin", None, True),
+        (OPERATOR, None, None, False),
+        ("alice", "tin", None, False),
+        (PORTAL, "tin", "v2", False),
+    ],
+)
+def test_a_change_is_called_foreign_only_under_the_name_of_a_known_stranger(user, tier, name, is_foreign):
+    web = with_a_label_of(OPERATOR)
+    web.set(user, tier, UNSEEN, field_manager=name)
+    assert judged(web) == {TIER: is_foreign}
+
+
+@pytest.mark.parametrize("name", ["manager", "kubectl-label", "kubectl"])
+def test_a_name_that_anyone_may_be_behind_proves_nothing(name):
+    web = Map()
+    web.set(OPERATOR, "gold", metadata={"labels": {"own": "1"}}, field_manager=name)
+    web.set("alice", "tin", UNSEEN, field_manager=name)
+    assert judged(web) == {TIER: False}
+
+
+@pytest.mark.parametrize(
+    "under",
+    [
+        policies({"labels": ["*"]}, teams=[{"name": "both", "members": [{"user": PORTAL}, {"user": OPERATOR}]}]),
+        policies({"labels": ["*"]}, {"labels": ["tier"], "owners": [{"user": OPERATOR}]}),
+    ],
+    ids=["teammate", "declared"],
+)
+def test_an_unseen_write_that_the_policy_allows_is_not_listed(under):
+    web = with_a_label_of(OPERATOR, under)
+    web.set(OPERATOR, "tin", UNSEEN)
+    assert judged(web, under) == {}
+
+
+def test_an_owner_s_unseen_overwrite_of_a_kept_hot_fix_is_listed():
+    keeping = policies({"labels": ["*"]}, hotFixes="Keep")
+    web = Map(keeping)
+    web.set("alice", "tin", keeping)
+    web.set(PORTAL, "gold", UNSEEN)
+    assert judged(web, keeping) == {TIER: True}
+
+
+def test_an_overwrite_stays_listed_when_its_writer_claims_the_value_again_or_removes_it():
+    web = with_a_label_of(OPERATOR)
+    web.set(OPERATOR, "silver", UNSEEN)
+    web.set(OPERATOR, "silver", verb="apply")
+    assert judged(web) == {TIER: True}
+    assert web.set(OPERATOR, None) is None
+    assert judged(web) == {TIER: False}
+    web.set(PORTAL, "gold")
+    assert judged(web) == {}
+
+
+def test_a_removed_field_that_came_back_unseen_is_still_listed_after_the_grace():
+    web = with_a_label_of(OPERATOR)
+    web.set(PORTAL, None)
+    web.set(OPERATOR, "gold", UNSEEN)
+    assert judged(web, now=NOW + 86_400) == {TIER: True}

@@ -99,7 +99,9 @@ def current_ownership(recorded: Ownership | None, claims: frozenset[ManagerId]) 
     if not unseen or any(owner.grade is Grade.ASSIGNED for owner in recorded.owners):
         return recorded
     guests = by_name(unseen, Role.GUEST if recorded.owners else Role.OWNER)
-    return replace(recorded, owners=distinct(*recorded.owners, *guests))
+    # A change of value takes the claim from everyone else. The mark keeps that known once the claims have moved again.
+    was_changed = bool(recorded.claim or recorded.removed_at) and set(recorded.claim).isdisjoint(names(claims))
+    return replace(recorded, owners=distinct(*recorded.owners, *guests), foreign=recorded.foreign or was_changed)
 
 
 def part_ownership(

@@ -49,9 +49,9 @@ class Stored:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @cached_property
-    def ownerships(self) -> list[Ownership]:
-        """Each different entry of its record."""
-        return list(set(recorded(self.data).values()))
+    def ownerships(self) -> dict[str, Ownership]:
+        """What its record holds, by field id."""
+        return recorded(self.data)
 
     def __str__(self) -> str:
         return f"{self.served}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")

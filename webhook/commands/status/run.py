@@ -14,7 +14,7 @@ from webhook.commands.status.journal import check_conditions, check_outages
 from webhook.commands.status.meaning import check_accounts, check_rules
 from webhook.commands.status.model import Answer, Check, Health, LiveInstall, find_installs
 from webhook.commands.status.policies import check_policies
-from webhook.commands.status.unseen import UNKNOWABLE, Unseen
+from webhook.commands.status.unseen import CANNOT_SHOW, Unknowable, Unseen
 from webhook.kube.errors import ApiError, ends_a_sweep
 from webhook.policy.catalog import PolicySet
 from webhook.text import counted
@@ -45,7 +45,8 @@ def show_status(kube: Kube, since: float | None, objects: bool, given: PolicySet
     rows = [{"check": each.name, "result": str(each.result), "detail": each.detail} for each in found]
     data: dict[str, object] = {"working": holds, "checks": rows}
     if objects:
-        data |= {"changedUnseen": msgspec.to_builtins(unseen.rows), "cannotBeKnown": UNKNOWABLE}
+        data["changedUnseen"] = msgspec.to_builtins(unseen.rows)
+        data["cannotBeKnown"] = f"{CANNOT_SHOW} {'; '.join(Unknowable)}."
     emit(data, output)
     return holds
 
@@ -94,7 +95,7 @@ def _print(found: list[Check], unseen: Unseen | None) -> None:
 
 
 def _verdict(results: Counter[Health]) -> str:
-    wordings = {Health.FAILED: "failed", Health.UNKNOWN: "could not be made"}
+    wordings = {Health.FAILED: "failed", Health.UNKNOWN: "gave no sure answer"}
     if faults := [f"{counted(results[each], 'check')} {what}" for each, what in wordings.items() if results[each]]:
         return f"{', and '.join(faults)}."
     if warnings := results[Health.WARNING]:

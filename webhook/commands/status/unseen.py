@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from msgspec import UNSET
 from msgspec.structs import asdict
@@ -20,14 +21,22 @@ from webhook.fields.paths import Path
 from webhook.ownership.index import indexed_paths
 from webhook.ownership.record import field_id
 from webhook.policy.catalog import PolicySet
-from webhook.survey.fields import Owned, managed_fields, recorded
-from webhook.survey.unseen import unseen_changes
+from webhook.survey.fields import managed_fields, recorded
+from webhook.survey.unseen import UnseenChange, unseen_changes
 from webhook.text import counted
 
-UNKNOWABLE = (
-    "An object cannot show who removed a field, a field that was added, a write under the manager name that already "
-    "held the field, or a stale copy that brought its own managedFields."
-)
+
+class Unknowable(StrEnum):
+    """What an object cannot show. The manual has the same list."""
+
+    REMOVER = "who removed a field"
+    NAME = "who is behind a manager name, which a writer may have changed or borrowed"
+    OLD_VALUE = "the old value, so a foreign write is listed even if it put the right value back"
+    UNRECORDED = "a change to a field that the record lacks, such as one that no pod has seen written"
+    STALE_RECORD = "what a PUT with stale managedFields took out of the record, such as a later `assign`"
+
+
+CANNOT_SHOW = "An object cannot show"
 UNNAMED = "<unknown>"
 """The path of a removed field of which the record holds only a hash."""
 
@@ -36,6 +45,7 @@ _MAX_KNOWN_PATHS = 50_000
 
 class UnseenRow(FieldRow, kw_only=True):
     change: str
+    surely_foreign: bool = False
     resource: str
     namespace: str
     name: str
@@ -60,21 +70,27 @@ class Unseen:
         if not self.rows:
             said = f"no field of {covered} shows an unseen change"
             return Health.UNKNOWN if unread else Health.OK, "; ".join([said, *unread])
-        counts = {change: sum(row.change == change for row in self.rows) for change in ("changed", "removed")}
-        found = " and ".join(f"{counted(count, 'field')} {change}" for change, count in counts.items() if count)
-        fix = "have each owner write its value again, or accept the change with `fieldkeeper release` or `assign`"
+        sure = sum(row.surely_foreign for row in self.rows)
+        counts = {
+            "changed unseen by another writer": sure,
+            "changed or removed unseen, perhaps rightly": len(self.rows) - sure,
+        }
+        found = ", and ".join(f"{counted(count, 'field')} {what}" for what, count in counts.items() if count)
+        fix = "have each owner write its value again, or settle it with `fieldkeeper release` or `assign`"
         # A hash alone may also be of a field that an earlier policy looked into, and nothing can be done about it.
-        is_sure = any(row.path != UNNAMED for row in self.rows)
-        health = Health.FAILED if is_sure else Health.UNKNOWN if unread else Health.WARNING
-        return health, "; ".join([f"{found} unseen, among {covered}", fix, *unread])
+        needs_a_look = unread or any(row.path != UNNAMED for row in self.rows)
+        health = Health.FAILED if sure else Health.UNKNOWN if needs_a_look else Health.WARNING
+        return health, "; ".join([f"{found}, among {covered}", fix, *unread])
 
     def print(self) -> None:
         if self.rows:
             say()
-            headers = ["NAMESPACE", "OBJECT", "FIELD", "VALUE", "CHANGED BY", "TIME", "RECORDED OWNER"]
+            headers = ["NAMESPACE", "OBJECT", "FIELD", "VALUE", "CHANGED BY", "TIME", "FOREIGN", "RECORDED OWNER"]
             trimmed_table(headers, list(map(_cells, self.rows)))
         say()
-        say(UNKNOWABLE)
+        say(f"{CANNOT_SHOW}:")
+        for each in Unknowable:
+            say(f"  - {each}")
 
 
 @dataclass
@@ -93,7 +109,7 @@ class _Search:
         if not policies:
             return
         self.objects += 1
-        unseen = unseen_changes(stored.resource, stored.data, policies, time.time())
+        unseen = unseen_changes(stored.resource, stored.data, policies, self.lookup.policies, time.time())
         self.rows += [_row(stored, each, "changed") for each in unseen.changed]
         self._learn(unseen.present)
         if unseen.unnamed:
@@ -111,7 +127,8 @@ class _Search:
                 continue
             stored = Stored(each.served, data)
             known = [self._paths[key] for key in recorded(data) if key in self._paths]
-            unseen = unseen_changes(stored.resource, data, self.lookup.matching(stored), time.time(), known)
+            matching = self.lookup.matching(stored)
+            unseen = unseen_changes(stored.resource, data, matching, self.lookup.policies, time.time(), known)
             self.rows += [_row(stored, removed, "removed") for removed in unseen.removed]
             self.rows += [_unnamed_row(stored) for _ in range(unseen.unnamed)]
 
@@ -120,10 +137,11 @@ class _Search:
             self._paths.update((field_id(path), path) for path in paths)
 
 
-def _row(stored: Stored, owned: Owned, change: str) -> UnseenRow:
+def _row(stored: Stored, unseen: UnseenChange, change: str) -> UnseenRow:
     return UnseenRow(
-        **asdict(field_row(stored, owned)),
+        **asdict(field_row(stored, unseen.field)),
         change=change,
+        surely_foreign=unseen.is_foreign,
         resource=str(stored.served),
         namespace=stored.namespace,
         name=stored.name,
@@ -144,5 +162,6 @@ def _cells(row: UnseenRow) -> list[str]:
         ABSENT if row.value is UNSET else "" if row.kind else brief(row.value),
         ", ".join(each.manager for each in row.managers),
         ", ".join(each.time for each in row.managers),
+        "yes" if row.surely_foreign else "maybe",
         ", ".join(dict.fromkeys(each.user for each in row.owners if each.user and each.grade != "guest")),
     ]
