@@ -20,6 +20,7 @@ from webhook.kube.client import KubeClient, Object
 from webhook.kube.errors import ApiError
 from webhook.kube.resources import MUTATING, POLICIES
 from webhook.policy.catalog import PolicySet
+from webhook.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ _PAUSED = Fault("Paused", "the webhook configurations are annotated fieldkeeper.
 # The same words on every replica, or they would overwrite each other.
 _NOT_REGISTERED = Fault("NotRegistered", "the webhook configurations could not be written; the pods' log says why")
 _CONFIRMATIONS_PER_ROUND = 4
+_MAX_NAMED = 10
 
 
 class Authority(Protocol):
@@ -98,7 +100,7 @@ class Publisher:
                 self._conclude(states, _NOT_REGISTERED)
             raise
         metrics.REGISTERED.set(not self._circumstances.spent_secret())
-        self._journal.note_registration(self._digest(policies), self._problems())
+        self._journal.note_registration(self._digest(policies), [*self._lack_of_room(policies), *self._problems()])
         self._conclude(states, _PAUSED if self._registration.paused else None)
 
     def _bring_up_to_date(self, policies: PolicySet) -> None:
@@ -120,6 +122,21 @@ class Publisher:
         if mistakes := self._circumstances.chart_mistakes():
             problems.insert(0, f"the chart's policies have a mistake, so the last good ones stay in force: {mistakes}")
         return problems
+
+    def _lack_of_room(self, policies: PolicySet) -> list[str]:
+        """Returns one sentence if some policies have no proof. Only the replica that registers them works that out."""
+        if not self._lease.held:
+            return []
+        left_out = self._registration.unprotected(policies, self._authority.bundle(self._registration.bundles))
+        if not left_out:
+            return []
+        named = [f"{policy.name} on {resource}" for policy, resource in left_out[:_MAX_NAMED]]
+        rest = f", and {len(left_out) - _MAX_NAMED:,} more" if len(left_out) > _MAX_NAMED else ""
+        return [
+            f"there is no room for the conditions of {counted(len(dict(left_out)), 'policy', 'policies')} under "
+            "`failurePolicy: Protect`, so an outage can lose their values; give them `failurePolicy: Fail`, or use "
+            f"fewer different policies: {', '.join(named)}{rest}"
+        ]
 
     def _note_pause(self) -> None:
         paused = self._registration.paused

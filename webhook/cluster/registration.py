@@ -21,7 +21,8 @@ from webhook.kube.errors import ApiError
 from webhook.kube.resources import MUTATING, VALIDATING, ApiResource
 from webhook.kube.watch import Selection
 from webhook.policy.catalog import PolicySet
-from webhook.routing.configuration import webhook_configurations
+from webhook.policy.model import Policy, Resource
+from webhook.routing.configuration import unprotected, webhook_configurations
 from webhook.text import printable
 
 log = logging.getLogger(__name__)
@@ -72,6 +73,7 @@ class Registration:
             for resource in (MUTATING, VALIDATING)
         }
         self._derived = lru_cache(maxsize=2)(self._derive)
+        self._left_out = lru_cache(maxsize=1)(self._find_left_out)
         self._rejections: Rejections | None = None
         self._trial_valid_until = 0.0
 
@@ -100,6 +102,11 @@ class Registration:
     def rejected(self) -> dict[str, str]:
         """For each policy that is not wholly registered, a sentence that says why."""
         return self._rejections.by_policy() if self._rejections else {}
+
+    def unprotected(self, policies: PolicySet, bundle: bytes) -> list[tuple[Policy, Resource]]:
+        """Returns each policy under `Protect` that fails open on a resource, since its proof found no room."""
+        accepted = self._rejections.accepted if self._rejections else policies
+        return self._left_out(accepted, bundle, _last_expiry(accepted))
 
     def seen(self, resource: ApiResource) -> Object | None:
         return self._mirrors[resource].items.get(self._installation.name)
@@ -215,12 +222,19 @@ class Registration:
         return webhooks
 
     def _for(self, policies: PolicySet, bundle: bytes) -> list[list[Object]]:
-        """A condition has no clock, so the webhooks are derived again each time that an exemption ends."""
-        ends = (subject.until for policy in policies for subject in policy.exempt if subject.until is not None)
-        now = time.time()
-        return self._derived(policies, bundle, max((end for end in ends if end <= now), default=None))
+        return self._derived(policies, bundle, _last_expiry(policies))
 
     def _derive(self, policies: PolicySet, bundle: bytes, as_of: float | None) -> list[list[Object]]:
         client_config = self._installation.client_config(bundle)
         configurations = webhook_configurations(policies, client_config, self._installation.name, as_of)
         return [configuration["webhooks"] for configuration in configurations]
+
+    def _find_left_out(self, policies: PolicySet, bundle: bytes, as_of: float | None) -> list[tuple[Policy, Resource]]:
+        return unprotected(policies, self._installation.client_config(bundle), as_of)
+
+
+def _last_expiry(policies: PolicySet) -> float | None:
+    """A condition has no clock, so the webhooks are derived again each time that an exemption ends."""
+    ends = (subject.until for policy in policies for subject in policy.exempt if subject.until is not None)
+    now = time.time()
+    return max((end for end in ends if end <= now), default=None)
