@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import outage_damage
+from tests.support.manifests import RIVAL
 from tools.harness.outage import USUAL, manifests
-from tools.harness.random_writes import CONTROLLERS
+from tools.harness.random_writes import CONFIG_MAPS, CONTROLLERS
 from webhook.commands.status.unseen import Unknowable
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/operating.md"
@@ -69,3 +70,25 @@ def test_the_output_and_the_guide_name_all_that_cannot_be_known(run, data):
 
     for text in shown, given, guide:
         assert [kind for kind in Unknowable if kind.lower() not in text.lower()] == []
+
+
+def test_an_assignment_that_a_stale_put_undid_leaves_no_trace_and_the_output_says_so(
+    cluster, serve, run, data, saved, name
+):
+    (ignoring,) = manifests(name, [{"failurePolicy": "Ignore", "rules": [{"labels": ["*"]}]}])
+    keeper = serve(ignoring, patient=True)
+    path = f"{CONFIG_MAPS}/{name}-x"
+    manifest = {"metadata": {"name": f"{name}-x", "labels": {"a": "1"}}}
+    before = cluster.client("portal").create(CONFIG_MAPS, manifest).check()
+    del before["metadata"]["resourceVersion"]
+    run("assign", f"configmaps/{name}-x", "/metadata/labels/a", "--to", RIVAL, f"--policy={saved(ignoring)}")
+    keeper.process.stop()
+
+    after = cluster.client("portal").put(path, before).check()
+    report = data("status", "--objects", "-n", "default", f"--policy={saved(ignoring)}", code=1)
+
+    del after["metadata"]["resourceVersion"]
+    assert after == before
+    assert keeper.audit() == []
+    assert report["changedUnseen"] == []
+    assert "such as a later `assign`" in report["cannotBeKnown"]
