@@ -145,7 +145,7 @@ def test_a_presumed_owner_is_never_picked_and_the_record_alone_shows_a_fight(tea
 
 def test_the_fix_for_a_values_file_keeps_the_default_rule_and_reaches_a_field_that_was_removed(team):
     team.write(team.portal, other="1")
-    team.log.write_text(as_log([team.line(new=None)]))
+    team.log.write_text(as_log([team.line(new=None, at=at) for at in (0, 60)]))
     team.save({"defaultPolicy": {"action": "Strip", "match": {"names": [team.name]}}})
 
     (fight,) = team.found("fight", code=1)
@@ -161,7 +161,8 @@ def test_the_fix_for_a_values_file_keeps_the_default_rule_and_reaches_a_field_th
 
 def test_a_fight_older_than_since_or_on_an_object_that_is_gone_blocks_nothing(team):
     team.write(team.portal, tier="gold")
-    team.log.write_text(as_log([team.line(at=-(10**8)), audit_line(name="deleted-long-ago", at=10**8)]))
+    old = [team.line(at=at - 10**8) for at in (0, 60)]
+    team.log.write_text(as_log([*old, audit_line(name="deleted-long-ago", at=10**8)]))
     team.save(team.policy())
 
     assert team.found("fight", "-n", "default", code=1), "-n narrows neither the namespaces nor their history"
@@ -423,7 +424,8 @@ def test_many_findings_stay_short_and_the_lines_on_screen_are_the_ones_to_paste(
     keys = {f"key-{number}": "v" for number in range(60)}
     team.write(team.portal, **keys)
     users = [f"system:serviceaccount:{team.name}:w{number}" for number in range(40)]
-    lines = [team.line(user=user, field={"path": f".metadata.labels.key-{n}"}) for n, user in enumerate(users)]
+    fields = {user: {"path": f".metadata.labels.key-{n}"} for n, user in enumerate(users)}
+    lines = [team.line(user=user, field=field, at=at) for user, field in fields.items() for at in (0, 60)]
     team.log.write_text(as_log(lines))
     team.save(team.policy())
 

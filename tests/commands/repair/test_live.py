@@ -90,6 +90,20 @@ def test_it_follows_a_run_of_offences_and_leaves_what_the_owner_chose_since(clus
     assert labels(cluster, path) == {"run": "a", "between": "b", "chosen": "b"}
 
 
+def test_a_repair_makes_no_owner_of_one_that_only_wrote_the_value(cluster, serve, repair, data, name):
+    keeper = serve(WATCHING)
+    path = create_namespace(cluster, "alice", name, tier="hot-fix")
+    cluster.client("rival").patch(path, labelled(tier="gold")).check()
+    cluster.client("operator").patch(path, labelled(tier=None)).check()
+    rule = {"labels": ["example/tier"], "readOnly": True}
+    fence = policy("fence", action="Strip", restrict=[{"user": OPERATOR}], rules=[rule])
+
+    repair(keeper, 2, fence)
+
+    (field,) = data("owners", f"ns/{name}", TIER)["objects"][0]["fields"]
+    assert (field["value"], [owner["user"] for owner in field["owners"]]) == ("gold", ["alice"])
+
+
 def test_an_owner_that_applies_can_change_and_prune_its_fields_afterwards(cluster, serve, repair, name):
     keeper, path = serve(WATCHING), f"/api/v1/namespaces/{name}"
 
@@ -175,10 +189,11 @@ def test_it_puts_back_parts_of_a_document_and_keeps_the_rest_of_its_text(cluster
     keeper = serve(policy("conf", "configmaps", rules=[rule]), flags=["--audit-values=all"])
     manifest = {"metadata": {"name": "x"}, "data": {"conf": "a: 1\nb: 2\n"}}
     path = create(cluster, "portal", namespace, "configmaps", manifest)
-    cluster.client("operator").patch(path, {"data": {"conf": "a: 0\nmine: 3 # stays\n"}}).check()
+    for value in 9, 0:  # no claim shows who changed a part, so one line would not do
+        cluster.client("operator").patch(path, {"data": {"conf": f"a: {value}\nmine: 3 # stays\n"}}).check()
     declared = {"paths": [".data.conf.a", ".data.conf.b"], "owners": OWNERS}
 
-    report = repair(keeper, 1, policy("conf", "configmaps", action="Strip", rules=[rule, declared]))
+    report = repair(keeper, 2, policy("conf", "configmaps", action="Strip", rules=[rule, declared]))
 
     assert (len(report["restored"]), report["left"]) == (2, [])
     assert cluster.admin.get(path).check()["data"]["conf"] == "a: 1\nmine: 3 # stays\nb: 2\n"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from webhook.commands.common.declarations import declaration
+from webhook.commands.common.traces import shows_a_write_by
 from webhook.commands.plan.findings import Finding, Fix, Level, affected, listed
 from webhook.commands.plan.fixes import CommandLines, declaring
 from webhook.commands.plan.model import OpenFight
@@ -82,7 +83,9 @@ def fight_findings(states: FieldStates, commands: CommandLines) -> Iterator[Find
                 alike.setdefault((fight.sides, verdict.right, verdict.ground), []).append((fight, state))
     for (sides, right, ground), found in alike.items():
         fields = len({state.key for _, state in found})
-        what = "A field is" if fields == 1 else f"{counted(fields, 'field')} are"
+        is_sure = any(_is_beyond_doubt(fight, state) for fight, state in found)
+        verb = "may be" if not is_sure else "is" if fields == 1 else "are"
+        what = f"A field {verb}" if fields == 1 else f"{counted(fields, 'field')} {verb}"
         between = listed(side.name for side in sides)
         if len(sides) == 1 and not sides[0].user:
             between = f"writers under {between}"
@@ -91,13 +94,20 @@ def fight_findings(states: FieldStates, commands: CommandLines) -> Iterator[Find
         how = "written" if ground is Ground.SHARED else "fought over"
         yield Finding(
             "fight",
-            Level.BLOCKER,
+            Level.BLOCKER if is_sure else Level.WARNING,
             f"{what} {how} by {between}, with no declared or assigned owner.",
             sides,
             affected((state, state.attempts.total(), _state_now(state)) for state in fought),
             [*states.judgement.verdict(found[0][0]).sentences, *([] if right else ["Choose the owner."])],
             [fix for owners in choices for fix in _fixes(states, found, owners, commands)],
         )
+
+
+def _is_beyond_doubt(fight: Fight, state: FieldState) -> bool:
+    """A single line may be of a try that was never stored, so the object has to bear it out."""
+    if fight.count > 1 or state.owned.ownership.contested:
+        return True
+    return any(shows_a_write_by(state.owned, attempt.party) for attempt in state.attempts)
 
 
 def _are_one_team(policy: Policy, sides: Sequence[Party]) -> bool:

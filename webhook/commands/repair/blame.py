@@ -44,6 +44,12 @@ class Blame:
             return Standing.RIGHTFUL if is_named else self._offence(event)
         return self._by_verdict(event, is_enforced=decisions[0].policy.action >= Action.STRIP)
 
+    def is_one_of_several(self, event: Event) -> bool:
+        """Whether other lines show the same writer overwriting this field, or show it to be an offender."""
+        fight = self.judgement.fight_of(event)
+        is_repeated = fight is not None and fight.overwrites[self.judgement.evidence.side_of(event.writer)] > 1
+        return is_repeated or self.judgement.is_offence(event)
+
     def rightful_owners(self, event: Event, field: Owned) -> tuple[Owner, ...] | None:
         """Returns those from whom `event` took the field. None means that they had no right to it themselves."""
         recorded = {(owner.user, owner.manager): owner for owner in field.ownership.owners}

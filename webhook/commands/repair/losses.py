@@ -34,6 +34,7 @@ class Doubt(StrEnum):
     """Why a field is listed and left as it is."""
 
     UNDECIDED = "the fight is undecided; declare its owners in the policy, or assign it"
+    ONE_LINE = "only one line shows the change, and it may be of a try that was never stored; check the value"
     SECRET = "a Secret's values are never logged"
     HIDDEN = "the history holds no values for it; see --audit-values"
     CUT = f"the history holds only the first {MAX_VALUE} characters of the value"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from webhook.admission.secrecy import shown
 from webhook.commands.common.logged_paths import absent_field
 from webhook.commands.common.objects import Stored
+from webhook.commands.common.traces import shows_a_write_by
 from webhook.commands.common.values import shown_path
 from webhook.commands.repair.blame import Blame
 from webhook.commands.repair.editing import NoPlaceError, value_at, with_value
@@ -18,7 +19,7 @@ from webhook.fields.split import Split
 from webhook.fields.values import MISSING, same
 from webhook.history.events import Event, Party
 from webhook.ownership.entries import names
-from webhook.ownership.owners import Owner
+from webhook.ownership.owners import FREE, Owner
 from webhook.ownership.record import field_id
 from webhook.policy.model import Policy, Rule
 from webhook.survey.fields import Owned, recorded, survey
@@ -109,7 +110,17 @@ def _mend(
         _with_mend(stored.data, mend)
     except NoPlaceError:
         return Doubt.NO_PLACE
-    return mend
+    is_sure = (
+        loss.first is not loss.last or blame.is_one_of_several(loss.last) or _is_borne_out(stored, owned, loss.last)
+    )
+    return mend if is_sure else Doubt.ONE_LINE
+
+
+def _is_borne_out(stored: Stored, owned: Owned, event: Event) -> bool:
+    """Whether the object itself shows the change. The record may still note a removal whose grace has ended."""
+    if event.removes:
+        return stored.ownerships.get(field_id(owned.path), FREE).foreign
+    return shows_a_write_by(owned, event.writer)
 
 
 def _is_as_left(stored: Stored, owned: Owned, last: Event, blame: Blame) -> bool:
