@@ -9,6 +9,7 @@ import yaml
 
 from tests.support.reviews import garbled
 from webhook.fields.documents.limits import Budget, OverBudgetError, UnreadableError
+from webhook.fields.documents.yaml_reader import read_yaml
 from webhook.fields.split import Documents, Split
 
 LISTS = ((("f:jobs",), ("name",)),)
@@ -112,6 +113,12 @@ def test_items_are_written_in_the_wanted_order_with_their_comments(old, order, m
     assert merge(YAML, old, "jobs:\n  # N\n  - n\n", yaml.safe_load(old) | {"jobs": list(order)}) == merged
 
 
+@pytest.mark.parametrize(("below", "item"), [("- a", ["a"]), ("-1", -1)])
+def test_an_item_below_its_dash_moves_with_the_dash_even_if_it_starts_with_one(below, item):
+    old = f"jobs:\n-\n  {below}\n- b\n"
+    assert merge(YAML, old, "jobs:\n- n\n", {"jobs": ["n", item, "b"]}) == f"jobs:\n- n\n-\n  {below}\n- b\n"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "wanted", "merged"),
     [
@@ -141,6 +148,15 @@ def test_any_lines_are_merged_in_any_order():
         lines = [line.rstrip("\r") for text in texts for line in text.split("\n") if line.strip()]
         wanted = random.sample(lines, random.randint(0, len(lines)))
         assert [line.rstrip("\r") for line in merge(LINES, *texts, wanted).split("\n") if line.strip()] == wanted
+
+
+def test_a_plain_scalar_has_the_value_that_the_library_gives_it():
+    words = "yes No OFF on true FALSE falsey ~ null NULL nulls 30s 512Mi 1e3 x"
+    numbers = "0 -12 +1_000 017 0b101 0xdeadBEEF 0xG 1:30:05 1.5 -1.5E+3 .5 1_0.2e-1 190:20.15"
+    for text in f"{words} {numbers}".split():
+        assert read_yaml(f"a: {text}").value == yaml.safe_load(f"a: {text}"), text
+    for text, name in {".inf": "inf", "-.INF": "-inf", "+.Inf": "inf", ".nan": "nan", ".NaN": "nan"}.items():
+        assert read_yaml(f"a: {text}").value == {"a": {"!!float": name}}
 
 
 def test_a_tag_builds_no_object():

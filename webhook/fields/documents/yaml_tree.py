@@ -100,6 +100,7 @@ def _whole_lines(key: Element | None, element: Element) -> tuple[int, int]:
     text = element.text
     end = element.end
     start = line_start(text, (key or element).start)
-    while key is None and start > 1 and not text.startswith("-", start + indent_at(text, start)):
+    # An item's dash stands before its value, which may start with a dash too.
+    while key is None and start > 1 and not text.startswith("-", start + indent_at(text, start), element.start):
         start = line_start(text, start - 1)
     return start, end if text[end - 1] == "\n" else text.find("\n", end) + 1 or len(text)
