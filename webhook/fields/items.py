@@ -1,10 +1,11 @@
 """The items of a list, told apart by their keys or by their whole value."""
 
 from collections.abc import Collection, Sequence
+from itertools import repeat
 from typing import Any
 
 from webhook.fields.paths import content
-from webhook.fields.values import MISSING, canonical
+from webhook.fields.values import MISSING, canonical, canonical_each
 
 Slot = tuple[str, int]
 """An item's element, and how many items before it have the same one."""
@@ -22,18 +23,25 @@ class Items:
 
         With `named_as`, each item gets the element of the one in its place there.
         """
-        elements = [_element(item, keys) for item in named_as or items]
+        elements = _elements(named_as or items, keys)
         if keys and claimed:
             elements = _with_defaults(elements, keys, claimed)
-        self.groups: dict[str, list[Any]] = {}
-        self.slots: dict[Slot, Any] = {}
+        self._values = dict(zip(elements, items, strict=True))
+        self.slots: dict[Slot, Any] = dict(zip(zip(elements, repeat(0)), items, strict=True))
+        if len(self._values) < len(items):
+            self._group_duplicates(elements, items)
+
+    def _group_duplicates(self, elements: list[str], items: Sequence[Any]) -> None:
+        groups: dict[str, Duplicates] = {}
+        self.slots.clear()
         for element, item in zip(elements, items, strict=True):
-            group = self.groups.setdefault(element, [])
+            group = groups.setdefault(element, Duplicates())
             self.slots[element, len(group)] = item
             group.append(item)
+        self._values.update((element, group) for element, group in groups.items() if len(group) > 1)
 
     def values(self) -> dict[str, Any]:
-        return {element: group[0] if len(group) == 1 else Duplicates(group) for element, group in self.groups.items()}
+        return self._values
 
 
 def as_group(value: Any) -> list[Any]:
@@ -43,10 +51,14 @@ def as_group(value: Any) -> list[Any]:
     return value if isinstance(value, Duplicates) else [value]
 
 
-def _element(item: Any, keys: Sequence[str]) -> str:
-    if keys and isinstance(item, dict) and (found := {key: item[key] for key in keys if key in item}):
-        return "k:" + canonical(found)
-    return "v:" + canonical(item)
+def _elements(items: Sequence[Any], keys: Sequence[str]) -> list[str]:
+    names: list[dict[str, Any]] = [{} for _ in items]
+    for key in keys:
+        for name, item in zip(names, items, strict=True):
+            if isinstance(item, dict) and key in item:
+                name[key] = item[key]
+    texts = canonical_each([name or item for name, item in zip(names, items, strict=True)])
+    return [("k:" if name else "v:") + text for name, text in zip(names, texts, strict=True)]
 
 
 def _with_defaults(elements: list[str], keys: Sequence[str], claimed: Collection[str]) -> list[str]:

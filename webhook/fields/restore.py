@@ -107,8 +107,8 @@ def _map(new: Any, values: dict[str, Any]) -> dict[str, Any]:
 
 def _list(items: tuple[Items, Items], values: dict[str, Any], order: _Order) -> list[Any]:
     old, new = items
-    groups = new.groups | {element: as_group(value) for element, value in values.items()}
-    final = {(element, n): item for element, group in groups.items() for n, item in enumerate(group)}
+    final = {slot: item for slot, item in new.slots.items() if slot[0] not in values}
+    final |= {(element, n): item for element, value in values.items() for n, item in enumerate(as_group(value))}
     return [final[slot] for slot in order(*([slot for slot in side.slots if slot in final] for side in (old, new)))]
 
 

@@ -14,12 +14,18 @@ class Missing(Enum):
 
 MISSING: Final = Missing.MISSING
 
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
+_SORTED = msgspec.json.Encoder(order="sorted")
+_sorted_json = _SORTED.encode
 
 
 def canonical(value: Any) -> str:
     """Returns JSON with sorted keys, so that equal values have equal texts."""
     return _sorted_json(value).decode()
+
+
+def canonical_each(values: list[Any]) -> list[str]:
+    """Returns each value's canonical text. For many small values it is quicker than a call for each."""
+    return _SORTED.encode_lines(values).decode().split("\n")[:-1]
 
 
 def same(a: Any, b: Any) -> bool:
