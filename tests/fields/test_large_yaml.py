@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from tests.support.reviews import garbled
-from webhook.fields.documents import yaml_events, yaml_reader
-from webhook.fields.documents.limits import UnreadableError
+from webhook.fields.documents import yaml_entries, yaml_events, yaml_reader
+from webhook.fields.documents.limits import MAX_STEPS, Budget, UnreadableError
 from webhook.fields.split import Documents, Split
 from webhook.fields.values import canonical
 
@@ -130,6 +130,23 @@ def test_the_parser_sees_no_entry_twice(monkeypatch, value):
     wanted = {"top": 1, "jobs": [*versions[0].value["jobs"], {"name": "own"}]}
     assert documents.write(*versions, wanted) == old + "- name: own\n"
     assert "".join(parsed).count("job-") == 500
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_list"),
+    [(['a: "open', 'b: shut"', "c: 1"], False), (["a: [1,", "b: 2]", "c: 1"], False), (["- 'x", "- y'", "- 1"], True)],
+    ids=["double quotes", "brackets", "single quotes"],
+)
+def test_a_value_that_runs_on_into_the_next_text_is_no_entry(texts, is_list):
+    found = yaml_entries.summaries(texts, is_list, Budget())
+    assert found[texts[0]] is None
+    assert found[texts[2]].value == 1
+
+
+def test_what_is_read_after_an_open_bracket_is_paid_for():
+    budget = Budget()
+    yaml_entries.summaries([*(f"open{n}: [" for n in range(10)), "last: " + "1, " * 1000], False, budget)
+    assert MAX_STEPS - budget.steps > 5 * 1000  # the last text has 1,000 values, and is read again and again
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ class YamlReader:
         known = self._entries.setdefault((indent, is_list), {})
         opening = re.compile(rf" {{{indent}}}" + (r"-(?![^ \r\n])" if is_list else r"(?!-(?![^ \t\r\n]))[^ ]")).match
         unread = [piece for piece in pieces if len(piece) < LARGE and piece not in known and opening(piece)]
-        known.update(summaries(unread, self._budget))
+        known.update(summaries(unread, is_list, self._budget))
         entries = list(map(known.get, pieces))
         if not body.endswith("\n"):
             entries[-1] = None
@@ -118,5 +118,6 @@ def _parse_member(text: str, budget: Budget, member: Member) -> Pair:
 @lru_cache
 def _boundary(indent: int, is_list: bool) -> re.Pattern[str]:
     """Matches the line feed before the next entry. A map's entry may hold a list at its own indentation."""
-    own_list = "" if is_list else rf"(?! {{{indent}}}-(?![^ \t\r\n]))"
-    return re.compile(rf"\n(?= {{0,{indent}}}+{_CONTENT}){own_list}")
+    margin = " " * indent
+    own_list = "" if is_list else rf"(?!{margin}-(?![^ \t\r\n]))"
+    return re.compile(rf"\n(?!{margin} ){own_list}(?= *+{_CONTENT})")

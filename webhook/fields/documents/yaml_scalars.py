@@ -1,5 +1,6 @@
 """What a scalar means in YAML 1.1. Only null, booleans and numbers have types, so a tag builds no object."""
 
+import re
 from typing import Any
 
 import yaml
@@ -17,10 +18,12 @@ IMPLICIT = {
 """By a plain scalar's first character, the types that it may have."""
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 _LONGEST_NUMBER = 100
+_MAY_BE_TYPED = re.compile(r"[-+.:_0-9a-fA-FxinIN]*+\Z|[a-zA-Z~]{1,5}+\Z").match
+"""Matches the characters of a number, or a short word. It spares a value such as `30s` the slower, exact patterns."""
 
 
 def plain_value(text: str, budget: Budget) -> Any:
-    if len(text) <= _LONGEST_NUMBER:
+    if len(text) <= _LONGEST_NUMBER and _MAY_BE_TYPED(text):
         if text.isdigit() and text.isascii() and text[0] != "0":  # the usual number, at a tenth of the cost
             return int(text)
         for tag, pattern in IMPLICIT.get(text[:1], ()):
