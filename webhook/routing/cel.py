@@ -40,7 +40,7 @@ def choice(condition: str, then: str, otherwise: str) -> str:
 
 def let(name: str, value: str, body: str) -> str:
     """Gives the value a name within `body`, which must be a boolean. This CEL has no variables but those of loops."""
-    return f"[{value}].exists({name}, {body})"
+    return f"[{value}].all({name}, {body})"
 
 
 def is_respelt(a: str, b: str) -> str:

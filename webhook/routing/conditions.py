@@ -13,6 +13,7 @@ from webhook.routing.creation import sets_guarded_field
 from webhook.routing.entries import RECORD_ALONE_IN_VERSION, RECORD_CHANGED
 from webhook.routing.owners_write import needs_no_call, needs_no_check
 from webhook.routing.requests import FINALIZERS_CHANGED, IS_CREATE, IS_CURRENT, IS_DELETING, IS_SCALE, SUBRESOURCE
+from webhook.routing.routine import is_routine
 from webhook.routing.touched import REPLICAS, Covered, touched
 
 _BUDGET = 250_000
@@ -52,6 +53,8 @@ class Routing:
         scaled = self._scales(self.policies, restricted=False)
         wanted = self._update(self.policies, choice(IS_SCALE, scaled, updated), restricted=False)
         wanted = choice(IS_CREATE, self.audience.concerns(self.policies), wanted)
+        routine = is_routine(self.policies, self.audience) if self.spares_owners else FALSE
+        wanted = all_of([negated(routine), wanted])
         if not self.closed:
             return {"covered": wanted}, {}
         recording = [policy for policy in self.closed if policy.record]
@@ -74,12 +77,15 @@ class Routing:
         wanted = refusable(self.policies)
         return _split(wanted, refusable(self.closed)) if self.closed else ({"covered": wanted}, {})
 
-    def _update(self, policies: Sequence[Policy], otherwise: str, *, restricted: bool) -> str:
-        """A stale write is about to get its 409, and during a deletion only finalizers are judged."""
+    def _update(self, policies: Sequence[Policy], wanted: str, *, restricted: bool) -> str:
+        """A stale write is about to get its 409, and during a deletion only finalizers are judged.
+
+        Both are rare, so they are looked at last.
+        """
         guarding = self.audience.concerns(
             [p for p in policies if p.guards_finalizers], restricted=restricted, room=_SHORT
         )
-        return all_of([IS_CURRENT, choice(IS_DELETING, all_of([FINALIZERS_CHANGED, guarding]), otherwise)])
+        return all_of([wanted, IS_CURRENT, any_of([negated(IS_DELETING), all_of([FINALIZERS_CHANGED, guarding])])])
 
     def _creates(self) -> str:
         judging = [policy for policy in self.closed if policy.has_on_create]

@@ -18,6 +18,12 @@ def claims(entry: str, path: tuple[str, ...]) -> str:
     return f"{entry}.?fieldsV1" + "".join(f"[?{text('f:' + key)}]" for key in path)
 
 
+def has_the_same_claims_in(entries: str) -> str:
+    """Whether one of those entries differs from the entry `e` in nothing but its time."""
+    names = "manager", "operation", "subresource", "apiVersion", "fieldsV1"
+    return f"{entries}.exists(x, {' && '.join(f'x.?{name} == e.?{name}' for name in names)})"
+
+
 def records(entries: str) -> str:
     return f"{entries}.map(e, {is_record('e')}, [e.?operation, e.?subresource, e.?fieldsV1])"
 

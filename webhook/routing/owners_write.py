@@ -4,14 +4,12 @@ The API server's time to compile an expression grows with the square of its leng
 The expression binds these names:
 
     n, o    the new and the old managedFields entries
-    a       those of `n` that `o` lacks
-    s       whether they differ from the old ones only in their times, so that no claim has moved
-    b       if one has, those of `o` that `n` lacks
+    a       those of `n` that `o` lacks, even under another time
+    c       the entries of both sides whose claims have moved, which are usually none
     i       the rows of the record's index whose one owner is this user
     f       facts about the writer and the object, worked out once
     m       the name of a map, such as 'labels'
     v, w    that map in the new and in the old object
-    t       what the entries whose claims moved hold of it
     k       one of its keys
 """
 
@@ -23,26 +21,22 @@ from webhook.policy.model import SECRETS, Policy
 from webhook.policy.resources import is_built_in
 from webhook.routing.audience import Audience
 from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, is_respelt, let, negated, text, texts
-from webhook.routing.entries import NEW, OLD, claims, is_record, records
+from webhook.routing.entries import NEW, OLD, claims, has_the_same_claims_in, is_record, records
 from webhook.routing.keys import ANNOTATIONS, LABELS, MAX_KEY, Keys, by_map
 from webhook.routing.own_keys import OwnKeys
 from webhook.routing.requests import SUBRESOURCE
-from webhook.routing.rows import WRITERS_WORD, below_the_record, key_word, rows_in
+from webhook.routing.rows import below_the_record, key_word, own_rows_in
 
 _BUDGET = 300_000
 _KEY_STEPS = 1000
 """One key costs at most this many steps beside its globs and rules, in loops over entries and rows."""
 _MAX_OWN_ROWS = 8
 _MAX_ENTRIES = 20
-_MAX_MOVED = 4
+_MAX_MOVED = 8
 _MAX_MAPS = 8
 _MAX_LENGTH = 15_000
 
-_SAME_CLAIMS = " && ".join(
-    f"x.?{name} == e.?{name}" for name in ("manager", "operation", "subresource", "apiVersion", "fieldsV1")
-)
-_ROWS = rows_in(below_the_record("o"))
-_OWN_ROWS = f"{_ROWS}.filter(r, r[?2] == optional.of({WRITERS_WORD}) && r[1] in {texts([Kind.PLAIN, Kind.SOLE])})"
+_NONE_MOVED = "size(c) == 0"
 
 
 def needs_no_call(policies: Sequence[Policy], audience: Audience) -> str:
@@ -73,18 +67,25 @@ def _owners_write(policies: Sequence[Policy], audience: Audience, *, may_change_
     body = all_of(_only_own_keys(above, group, _BUDGET // len(maps), is_typed) for above, group in groups if group)
     body = facts.around(body)
     if any(policy.record for policy in policies):
-        body = let("i", _OWN_ROWS, f"size(i) <= {_MAX_OWN_ROWS} && {body}")
+        kinds = [Kind.PLAIN, Kind.SOLE] if may_change_record else [Kind.PLAIN]
+        body = let("i", own_rows_in(below_the_record("o"), kinds), f"size(i) <= {_MAX_OWN_ROWS} && {body}")
     if may_change_record:
-        ordinary = f"{records('a')} == {records('b')}"
-    else:  # this also ends the work early on most writes that will be stripped
-        ordinary = f"size(a) > 0 && !({is_record('a[0]')}) && (a + b).all(e, e.?manager == a[0].?manager)"
+        ordinary = f"{records('n')} == {records('o')}"
+    else:
+        ordinary = f"size(a) > 0 && !({is_record('a[0]')}) && {_is_one_managers('c')}"
     if audience.resource == SECRETS and ("data",) in tops:  # who applies stringData claims that, and not data
-        ordinary += f" && !(a + b).exists(e, {claims('e', ('stringData',))}.hasValue())"
-    body = let("b", "s ? [] : o.filter(e, !(e in n))", f"(s || size(b) <= {_MAX_MOVED} && {ordinary}) && {body}")
-    body = let("s", f"size(n) == size(o) && a.all(e, o.exists(x, {_SAME_CLAIMS}))", body)
-    body = let("a", "n.filter(e, !(e in o))", f"size(a) <= {_MAX_MOVED} && {body}")
+        ordinary += f" && !c.exists(e, {claims('e', ('stringData',))}.hasValue())"
+    moved = "size(a) == 0 && size(n) == size(o) ? [] : a + o.filter(e, !(e in n))"
+    body = let("c", moved, f"({_NONE_MOVED} || size(c) <= {_MAX_MOVED} && {ordinary}) && {body}")
+    if not may_change_record:  # this ends the work early on most writes that will be stripped
+        body = f"{_is_one_managers('a')} && {body}"
+    body = let("a", f"n.filter(e, !{has_the_same_claims_in('o')})", body)
     body = let("n", NEW, let("o", OLD, f"size(n) <= {_MAX_ENTRIES} && size(o) <= {_MAX_ENTRIES} && {body}"))
     return all_of([f"{SUBRESOURCE} == ''", body]) if len(body) <= _MAX_LENGTH else FALSE
+
+
+def _is_one_managers(entries: str) -> str:
+    return f"{entries}.all(e, e.?manager == a[0].?manager)"
 
 
 def _only_own_keys(above: Keys, maps: list[OwnKeys], budget: int, is_typed: bool) -> str:
@@ -110,21 +111,20 @@ def _only_own_keys(above: Keys, maps: list[OwnKeys], budget: int, is_typed: bool
     limit = budget // (_KEY_STEPS + max(each.cost for each in maps))
     has_no_floats = is_typed or bool(above)
     is_equal = "v[?k] == w[?k]" if has_no_floats else f"v[?k] == w[?k] && !({is_respelt('v[k]', 'w[k]')})"
-    unchanged = f"{is_equal} && (s || !t.exists(c, ('f:' + k) in c))"
+    unchanged = f"{is_equal} && !c.exists(e, {held}[?('f:' + k)].hasValue())"
     body = all_of(
         [
             TRUE if above else "type(v) == map && type(w) == map",
             f"size(v) <= {limit} && size(w) <= {limit}",
             # A claim on an atomic map names no key.
-            TRUE if above else f"(size(t) == 0 || n.exists(e, {held}.orValue({{}}) != {{}}))",
+            TRUE if above else f"(!c.exists(e, {held}.hasValue()) || n.exists(e, {held}.orValue({{}}) != {{}}))",
             f"v.all(k, {any_of([unchanged, uncovered, own])})",
             kept,
         ]
     )
-    body = let("t", f"s ? [] : (a + b).map(e, {held}.hasValue(), {held}.value())", body)
     new, old = (f"{side}.metadata[?m]" if above else f"dyn({side})[?m]" for side in ("object", "oldObject"))
     body = let("v", f"dyn({new}.orValue({{}}))", let("w", f"dyn({old}.orValue({{}}))", body))
-    is_left_alone = f"s && {new} == {old}"
+    is_left_alone = f"{_NONE_MOVED} && {new} == {old}"
     if not has_no_floats:
         is_left_alone += f" && !({is_respelt(f'{new}.orValue(null)', f'{old}.orValue(null)')})"
     return f"{texts(each.path[-1] for each in maps)}.all(m, {is_left_alone} || {body})"
@@ -134,6 +134,6 @@ def _is_listed_under_its_claim(held: str, word: str) -> str:
     """Whether the index lists `k` under the one name that claims it, before and after, and that the request gives."""
     name = "e.?manager.orValue('')"
     checks = f"r[?3] == optional.of({text(CLAIM)} + {name}) && request.?options.?fieldManager.orValue({name}) == {name}"
-    holders = f"(s ? n : n + b).filter(e, {held}[?('f:' + k)].hasValue())"
-    is_the_one_name = let("h", holders, f"size(h) > 0 && (s || h[0] in n) && h.all(e, {checks})")
+    holders = f"(n + c).filter(e, {held}[?('f:' + k)].hasValue())"
+    is_the_one_name = let("h", holders, f"size(h) > 0 && ({_NONE_MOVED} || h[0] in n) && h.all(e, {checks})")
     return f"i.exists(r, r[1] == {text(Kind.PLAIN)} && {word} in r && {is_the_one_name})"

@@ -1,6 +1,7 @@
 """What a condition can tell of a request, whatever the policies."""
 
 SUBRESOURCE = "request.?subResource.orValue('')"
+FIELD_MANAGER = "request.?options.?fieldManager.orValue('')"
 IS_CREATE = "request.operation == 'CREATE'"
 IS_SCALE = f"{SUBRESOURCE} == 'scale'"
 IS_DELETING = "has(oldObject.metadata.deletionTimestamp)"

@@ -8,8 +8,8 @@ side of this.
 from webhook.ownership.entries import ANCIENT, NOBODY
 from webhook.routing.cel import all_of, any_of, choice, let, text, texts
 from webhook.routing.proof.maps import Maps
+from webhook.routing.requests import FIELD_MANAGER
 
-_OPTION = "request.?options.?fieldManager.orValue('')"
 _COULD_WRITE = (
     f"e.?operation.orValue('') == 'Update' && !has(e.subresource) && !(e.?manager.orValue('') in {texts(NOBODY)})"
 )
@@ -39,7 +39,7 @@ def _held_the_claim_already() -> str:
     is_newest = "n.all(x, x.?operation != e.?operation || x.?time.orValue('') <= e.?time.orValue(''))"
     is_stamped = choice("n == o", is_newest, f"!{_has_its_old_time('e')}")
     shows_it = f"n.exists(e, [e.?manager.orValue('')] == after && {_COULD_WRITE} && {others_stand} && {is_stamped})"
-    return choice(f"{_OPTION} != ''", f"{_OPTION} in after", shows_it)
+    return choice(f"{FIELD_MANAGER} != ''", f"{FIELD_MANAGER} in after", shows_it)
 
 
 def signature(maps: Maps, is_covered: str, max_keys: int) -> str:
@@ -52,7 +52,7 @@ def signature(maps: Maps, is_covered: str, max_keys: int) -> str:
     holding = f"[{written}].map(keys, size(keys) <= {max_keys} ? n.filter(e, keys.exists(k, {is_written})) : [])[0]"
     is_alone = f"size(h) == 1 && {let('e', 'h[0]', f'{_COULD_WRITE} && {_no_other_is_stamped()}')}"
     inferred = f"[{holding}].map(h, {is_alone}, h[0].?manager.orValue(''))"
-    return choice(f"{_OPTION} != ''", f"[{_OPTION}]", inferred)
+    return choice(f"{FIELD_MANAGER} != ''", f"[{FIELD_MANAGER}]", inferred)
 
 
 def _no_other_is_stamped() -> str:

@@ -31,7 +31,7 @@ from webhook.routing.proof import author, holders
 from webhook.routing.proof.maps import Maps, maps_covered_by
 from webhook.routing.proof.rules import KeyRules
 from webhook.routing.requests import IS_CREATE, IS_CURRENT, IS_DELETING
-from webhook.routing.rows import below_the_record, rows_in
+from webhook.routing.rows import below_the_record, is_the_record, one_own_row_lists, rows_in
 
 MAX_ENTRIES = 30
 MAX_MAP_SIZE = 1000
@@ -117,6 +117,8 @@ class Proof:
     def whole(self) -> str:
         if not self.maps.paths:
             return FALSE
+        if not any(policy.has_on_create for policy in self._protecting):  # the webhook then takes no create
+            return self._update()
         return choice(IS_CREATE, self._create(), self._update())
 
     def _update(self) -> str:
@@ -129,11 +131,20 @@ class Proof:
         some_is_foreign = f"{list(range(_MAX_SUSPECTS))}.exists(i, i < size(suspects) && {is_foreign})"
 
         body = let("suspects", suspects, f"size(suspects) > 0 && {self.about_the_entries(some_is_foreign)}")
-        body = let("changed", changed, f"size(changed) <= {self.max_keys} && {self.about_the_record(body)}")
+        body = all_of([negated(self._are_listed_as_the_writers()), self.about_the_record(body)])
+        body = let("changed", changed, f"size(changed) <= {self.max_keys} && {body}")
         is_small = f"size(new) <= {MAX_MAP_SIZE} && size(old) <= {MAX_MAP_SIZE}"
         has_few_entries = f"size({OLD}) <= {MAX_ENTRIES}"
         body = self.about_a_map(f"new != old && {is_small} && {has_few_entries} && {body}")
-        return all_of([self.applies(), IS_CURRENT, negated(IS_DELETING), body])
+        return all_of([self.applies(), body, IS_CURRENT, negated(IS_DELETING)])
+
+    def _are_listed_as_the_writers(self) -> str:
+        """Whether a quick look at the index clears all the `changed` keys, as it does for most writes."""
+        if any_of(self._by_record.values()) == FALSE or any_of(self._by_claims.values()) != FALSE:
+            return FALSE
+        is_undeclared = all_of([f"size(k) <= {MAX_KEY}", negated(by_map(self._is_declared))])
+        is_listed = one_own_row_lists("e", self.maps.word, is_undeclared)
+        return f"{OLD}.exists(e, {is_the_record('e')} && {is_listed})"
 
     def _create(self) -> str:
         """A key that no entry claims was added by another webhook."""
