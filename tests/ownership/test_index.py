@@ -39,6 +39,10 @@ def indexed(by_label):
     return plain, with_index(plain, None, entries_for(by_label), changes_a_value=True)
 
 
+def stored_in(fixture):
+    return read_managed_fields((FIXTURES / fixture).read_bytes(), {}).record
+
+
 def rows(record):
     [below] = record.fields[RECORD_KEY].values()
     return [name.removeprefix("f:keys ") for name in below if name.startswith("f:keys ")]
@@ -46,7 +50,7 @@ def rows(record):
 
 def test_each_row_names_all_who_may_pass_for_an_owner_of_its_keys():
     plain, record = indexed(BY_LABEL)
-    assert rows(record) == [
+    assert rows(record)[1:] == [
         "held name:portal claim:portal labels/name-only",
         "held user:? claim:portal labels/respelt",
         "held user:alice claim:portal labels/a-person-s",
@@ -59,10 +63,22 @@ def test_each_row_names_all_who_may_pass_for_an_owner_of_its_keys():
         f"sole user:{OPERATOR} claim:portal labels/assigned",
         f"sole user:{PORTAL} claim:other claim:portal labels/co-claimed",
     ]
-    stored = read_managed_fields((FIXTURES / "record-1-with-rows.json").read_bytes(), {}).record
-    assert stored.fields == record.fields
-    assert read_record(stored) == read_record(plain)
-    assert {path[-1][2:] for path in indexed_paths(stored)} == BY_LABEL.keys() - {"removed"}
+    assert stored_in("record-1-with-assignments.json").fields == record.fields
+    for stored in map(stored_in, ("record-1-with-rows.json", "record-1-with-assignments.json")):
+        assert read_record(stored) == read_record(plain)
+        assert {path[-1][2:] for path in indexed_paths(stored)} == BY_LABEL.keys() - {"removed"}
+
+
+def test_the_row_of_assignments_changes_with_them_and_with_nothing_else():
+    def row(**by_label):
+        return [each for each in rows(indexed(by_label)[1]) if each.startswith("assigned ")]
+
+    given = BY_LABEL["assigned"]
+    since_written = Ownership((Owner(OPERATOR, "operator", grade=Grade.ASSIGNED),), ("operator",))
+    to_another = Ownership((Owner(PORTAL, "", grade=Grade.ASSIGNED),), ("portal",))
+    assert row(a=BY_LABEL["plain"]) == []
+    assert row(a=given) == row(a=since_written, b=BY_LABEL["plain"])
+    assert len({*row(a=given), *row(b=given), *row(a=to_another), *row(a=given, b=given)}) == 4
 
 
 def test_a_name_cannot_put_words_of_its_own_into_a_row():
@@ -83,7 +99,7 @@ def test_the_owners_of_keys_that_find_no_room_are_in_the_last_row():
 
 
 def test_the_tree_of_0_2_is_read_and_gives_way_to_rows_with_the_next_change():
-    stored = read_managed_fields((FIXTURES / "record-1-with-index.json").read_bytes(), {}).record
+    stored = stored_in("record-1-with-index.json")
     assert sorted(path[-1] for path in indexed_paths(stored)) == ["f:assigned", "f:co-claimed", "f:plain"]
     assert with_index(stored, stored, entries_for(["plain"]), changes_a_value=False) is stored
     renewed = with_index(stored, stored, entries_for(["plain"]), changes_a_value=True)

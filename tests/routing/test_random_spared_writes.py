@@ -208,13 +208,19 @@ def manifests(specs, kind, failure_policy):
     return [policy(f"p{n}", KINDS[kind].resource, **common | spec) for n, spec in enumerate(specs)]
 
 
+def on_metadata_alone(spec):
+    """The conditions have a shorter way for a policy that covers only labels and annotations."""
+    return spec | {"rules": [{key: rule[key] for key in rule if key != "paths"} for rule in spec["rules"]]}
+
+
 @pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.extended) for n in range(2, 6))])
-def test_a_write_is_spared_only_if_mutate_would_leave_it_alone(judge, name, seed):
+@pytest.mark.parametrize("narrowed", [dict, on_metadata_alone], ids=["all-fields", "metadata"])
+def test_a_write_is_spared_only_if_mutate_would_leave_it_alone(judge, name, seed, narrowed):
     random, counts = Random(seed), Counter()
     writers = Writers(judge, random, name)
     for number, label in enumerate(random.sample(list(POLICIES), len(POLICIES))):
         kind, is_closed = RESOURCES[number % 3], (number + seed) % 2 and label != "audit"
-        documents = manifests(POLICIES[label], kind, "Fail" if is_closed else "Ignore")
+        documents = manifests(map(narrowed, POLICIES[label]), kind, "Fail" if is_closed else "Ignore")
         judge.policies = PolicySet(map(parse_policy, documents))
         judge.register(*documents)
         for step in range(WRITES):

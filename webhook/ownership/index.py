@@ -18,6 +18,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum, auto
 from functools import lru_cache
+from hashlib import blake2b
 
 import msgspec
 
@@ -65,6 +66,8 @@ class Kind(StrEnum):
 
     Without this row, nothing is known of such a key.
     """
+    ASSIGNED = auto()
+    """This row is only a hash of all the assignments, by which a condition knows a copy that lacks one."""
 
 
 def with_index(record: Entry, stored: Entry | None, entries: Iterable[Entry], *, changes_a_value: bool) -> Entry:
@@ -151,7 +154,8 @@ def _without_index(record: Entry) -> Tree:
 def _rows(ownerships: Mapping[str, Ownership], entries: Iterable[Entry], room: int) -> list[str]:
     """Returns as many rows as fit in `room` bytes. The last one stands for every field that the others leave out."""
     unlisted = dict(ownerships)
-    rows: list[str] = []
+    rows = [row for row in _row_of_assignments(ownerships) if _size(row) <= room]
+    room -= sum(map(_size, rows))
     for row, ids in _rows_of_keys(ownerships, entries):
         if len(rows) < MAX_ROWS - 1 and _size(row) <= room:
             rows.append(row)
@@ -165,6 +169,14 @@ def _rows(ownerships: Mapping[str, Ownership], entries: Iterable[Entry], room: i
         if len(words) <= MAX_WORDS and _size(row) <= min(room, MAX_ROW_LENGTH):
             rows.append(row)
     return rows
+
+
+def _row_of_assignments(ownerships: Mapping[str, Ownership]) -> Iterator[str]:
+    assigned = sorted(
+        (key, owner.user) for key, each in ownerships.items() for owner in each.owners if owner.grade is Grade.ASSIGNED
+    )
+    if assigned:
+        yield f"{ROW} {Kind.ASSIGNED} {blake2b(msgspec.json.encode(assigned), digest_size=8).hexdigest()}"
 
 
 def _rows_of_keys(ownerships: Mapping[str, Ownership], entries: Iterable[Entry]) -> Iterator[tuple[str, list[str]]]:

@@ -5,9 +5,8 @@ FIELD_MANAGER = "request.?options.?fieldManager.orValue('')"
 IS_CREATE = "request.operation == 'CREATE'"
 IS_SCALE = f"{SUBRESOURCE} == 'scale'"
 IS_DELETING = "has(oldObject.metadata.deletionTimestamp)"
-IS_CURRENT = (
-    "(object.metadata.?resourceVersion == oldObject.metadata.?resourceVersion"
-    " || object.metadata.?resourceVersion.orValue('0').startsWith('0'))"
-)
+IS_UNCONDITIONAL = "object.metadata.?resourceVersion.orValue('0').startsWith('0')"
+"""A PUT with no resourceVersion replaces whatever is stored, however old the writer's copy is."""
+IS_CURRENT = f"(object.metadata.?resourceVersion == oldObject.metadata.?resourceVersion || {IS_UNCONDITIONAL})"
 """An update with a stale resourceVersion reaches admission too, and then gets its 409."""
 FINALIZERS_CHANGED = "object.metadata.?finalizers.orValue([]) != oldObject.metadata.?finalizers.orValue([])"

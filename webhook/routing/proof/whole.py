@@ -5,6 +5,8 @@
 3. The writer is none of them by its user, its team or its manager name (`holders.py`).
 4. The change is the writer's own, and not another webhook's (`author.py`).
 
+So is a stale PUT that would undo an assignment (`assignments.py`).
+
 A condition that fails or runs out of steps refuses the write. So every loop is bounded, and past a bound there is no
 proof. The parts share these names:
 
@@ -28,6 +30,7 @@ from webhook.routing.cel import FALSE, TRUE, Facts, all_of, any_of, choice, glob
 from webhook.routing.entries import NEW, OLD, claims
 from webhook.routing.keys import MAX_KEY, by_map
 from webhook.routing.proof import author, holders
+from webhook.routing.proof.assignments import undoes_an_assignment
 from webhook.routing.proof.maps import Maps, maps_covered_by
 from webhook.routing.proof.rules import KeyRules
 from webhook.routing.requests import IS_CREATE, IS_CURRENT, IS_DELETING
@@ -136,6 +139,8 @@ class Proof:
         is_small = f"size(new) <= {MAX_MAP_SIZE} && size(old) <= {MAX_MAP_SIZE}"
         has_few_entries = f"size({OLD}) <= {MAX_ENTRIES}"
         body = self.about_a_map(f"new != old && {is_small} && {has_few_entries} && {body}")
+        if any(policy.record for policy in self._protecting):
+            body = any_of([body, undoes_an_assignment(MAX_ENTRIES)])
         return all_of([self.applies(), body, IS_CURRENT, negated(IS_DELETING)])
 
     def _are_listed_as_the_writers(self) -> str:
