@@ -20,13 +20,22 @@ from webhook.sandbox.registration import client_config, webhook_configuration
 
 NO_WEBHOOK = "No webhook"
 FLOOR = "Floor"
-"""Fieldkeeper with each condition cut down to one comparison, which tells these two kinds of write apart.
+"""Fieldkeeper with conditions that have no logic, but for one comparison that tells these two kinds of write apart.
 
-No way of writing the conditions can cost the API server less.
+On an owner's write they only read what any right condition must, each by one built-in operator.
 """
 OWN, STALE = "own", "stale"
 """The operator changes its own label. A stale write changes the portal's too."""
 _ROUTE, _OBJECTS = "benchmark/route", 20
+
+_OLD = "oldObject.metadata"
+_READS_THE_KEYS = (
+    f"{_OLD}.labels == {_OLD}.labels && {_OLD}.annotations == {_OLD}.annotations"
+    f" && request.userInfo.username != '' && size({_OLD}.managedFields[0].fieldsV1) > 0"
+)
+"""Each condition has to look at every covered value, at the user, and at the record."""
+_READS_THE_CLAIMS = f"{_OLD}.managedFields == {_OLD}.managedFields"
+"""The one that spares the call has to look at every claim too."""
 
 
 @dataclass
@@ -110,7 +119,8 @@ def _routed(configuration: Json, route: str) -> Json:
         webhook["objectSelector"] = {"matchLabels": {_ROUTE: _slug(route)}}
         if route == FLOOR:
             # The record has to be as it is on the other route, so the writes that change it make their call.
-            least = is_stale if webhook["failurePolicy"] == "Fail" else f"oldObject == null || {is_first} || {is_stale}"
+            sparing = f"oldObject == null || {is_stale} || {is_first} || !({_READS_THE_KEYS} && {_READS_THE_CLAIMS})"
+            least = f"{is_stale} || !({_READS_THE_KEYS})" if webhook["failurePolicy"] == "Fail" else sparing
             webhook["matchConditions"] = [{"name": "least", "expression": least}]
     return configuration | {"metadata": {"name": _slug(route)}}
 

@@ -10,7 +10,7 @@ from tools.harness.release import MUTATING, POLICIES
 from webhook.cli.main import main
 from webhook.sandbox import wait_for
 
-TENANTS = [f"tenant-{number:02}" for number in range(50)]
+TENANTS = [f"tenant-{number:02}" for number in range(55)]
 
 
 def test_status_names_the_policies_that_an_outage_would_not_protect_until_they_are_fewer(release):
@@ -29,11 +29,14 @@ def test_status_names_the_policies_that_an_outage_would_not_protect_until_they_a
     webhooks = [each for each in release.admin.get(MUTATING).check()["webhooks"] if ".protect" in each["name"]]
     proven = set(re.findall(r"tenant-\d+", json.dumps([each["namespaceSelector"] for each in webhooks])))
     left_out = sorted(set(TENANTS) - proven)
-    assert said.startswith(f"failed: there is no room for the conditions of {len(left_out)} policies under")
-    assert "give them `failurePolicy: Fail`, or use fewer different policies" in said
+    assert said.startswith(f"failed: there is no room for the conditions of {len(left_out)} policies, so")
+    assert "use fewer different policies, or `match.namespaces`" in said
     assert re.findall(r"(tenant-\d+) on configmaps", said) == left_out[:10]
 
-    release.admin.patch(f"{POLICIES}/{left_out[0]}", {"spec": {"failurePolicy": "Fail"}}).check()
-    for name in left_out[1:]:
+    for name in left_out:
+        by_name = {"spec": {"match": {"namespaceSelector": None, "namespaces": [name]}}}
+        release.admin.patch(f"{POLICIES}/{name}", by_name).check()
+    # These share one more webhook, for which another has to make room.
+    for name in sorted(proven)[:2]:
         release.admin.delete(f"{POLICIES}/{name}").check()
     wait_for("the note to go", lambda: conditions().startswith("ok"), 60)

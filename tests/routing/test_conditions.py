@@ -8,7 +8,7 @@ from tests.admission.stories.kinds import KINDS, define
 from webhook.ownership.entries import RECORD_KEY
 from webhook.policy.catalog import PolicySet
 from webhook.policy.parse.policy import parse_policy
-from webhook.routing.configuration import unprotected, webhook_configurations
+from webhook.routing.configuration import derive_webhooks, webhook_configurations
 from webhook.sandbox import policy
 
 CONFIG_MAPS, WIDGETS, NODES = (KINDS[kind].collection() for kind in ("ConfigMap", "Widget", "Node"))
@@ -172,15 +172,26 @@ def test_each_policy_has_a_webhook_for_its_proof_or_is_named_as_unprotected():
         return parse_policy(policy(f"p{n}", f"kind{n}s.example.com", action=action, rules=rules))
 
     never_proven = [numbered(998, action="Audit"), numbered(999, rule={"paths": ["/spec"]})]
-    assert unprotected(PolicySet([numbered(0), *never_proven]), {"url": "https://a"}) == []
+    assert derive_webhooks(PolicySet([numbered(0), *never_proven]), {"url": "https://a"}).unprotected == []
 
     policies = PolicySet([*map(numbered, range(80)), *never_proven])
-    webhooks = webhook_configurations(policies, {"url": "https://a"})[0]["webhooks"]
+    webhooks, _, unprotected = derive_webhooks(policies, {"url": "https://a"})
     proven = [rule["resources"][0] for each in webhooks if ".protect" in each["name"] for rule in each["rules"]]
-    left_out = [resource.name for _, resource in unprotected(policies, {"url": "https://a"})]
+    left_out = [resource.name for _, resource in unprotected]
     assert proven
     assert left_out
     assert sorted(proven + left_out) == sorted(f"kind{n}s" for n in range(80))
+
+
+def test_a_fail_policy_whose_selector_finds_no_region_is_named_as_unprotected():
+    def selecting(n, **spec):
+        match = {"namespaceSelector": {"matchLabels": {f"key-{n}": "a"}}}
+        return parse_policy(
+            policy(f"p{n}", "configmaps", match=match, rules=[{"labels": ["*"]}], **spec), watching=True
+        )
+
+    policies = PolicySet([*(selecting(n, **CLOSED) for n in range(6)), selecting(9, action="Audit")])
+    assert [each.name for each, _ in derive_webhooks(policies, {"url": "https://a"}).unprotected] == ["p4", "p5"]
 
 
 @pytest.mark.extended

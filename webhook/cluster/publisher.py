@@ -124,7 +124,7 @@ class Publisher:
         return problems
 
     def _lack_of_room(self, policies: PolicySet) -> list[str]:
-        """Returns one sentence if some policies have no proof. Only the replica that registers them works that out."""
+        """Returns one sentence if some policies fail open. Only the replica that registers them works that out."""
         if not self._lease.held:
             return []
         left_out = self._registration.unprotected(policies, self._authority.bundle(self._registration.bundles))
@@ -133,9 +133,9 @@ class Publisher:
         named = [f"{policy.name} on {resource}" for policy, resource in left_out[:_MAX_NAMED]]
         rest = f", and {len(left_out) - _MAX_NAMED:,} more" if len(left_out) > _MAX_NAMED else ""
         return [
-            f"there is no room for the conditions of {counted(len(dict(left_out)), 'policy', 'policies')} under "
-            "`failurePolicy: Protect`, so an outage can lose their values; give them `failurePolicy: Fail`, or use "
-            f"fewer different policies: {', '.join(named)}{rest}"
+            f"there is no room for the conditions of {counted(len(dict(left_out)), 'policy', 'policies')}, so an "
+            "outage can lose their values; use fewer different policies, or `match.namespaces` in place of namespace "
+            f"selectors: {', '.join(named)}{rest}"
         ]
 
     def _note_pause(self) -> None:

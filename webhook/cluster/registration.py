@@ -22,7 +22,7 @@ from webhook.kube.resources import MUTATING, VALIDATING, ApiResource
 from webhook.kube.watch import Selection
 from webhook.policy.catalog import PolicySet
 from webhook.policy.model import Policy, Resource
-from webhook.routing.configuration import unprotected, webhook_configurations
+from webhook.routing.configuration import Webhooks, derive_webhooks
 from webhook.text import printable
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,6 @@ class Registration:
             for resource in (MUTATING, VALIDATING)
         }
         self._derived = lru_cache(maxsize=2)(self._derive)
-        self._left_out = lru_cache(maxsize=1)(self._find_left_out)
         self._rejections: Rejections | None = None
         self._trial_valid_until = 0.0
 
@@ -104,9 +103,9 @@ class Registration:
         return self._rejections.by_policy() if self._rejections else {}
 
     def unprotected(self, policies: PolicySet, bundle: bytes) -> list[tuple[Policy, Resource]]:
-        """Returns each policy under `Protect` that fails open on a resource, since its proof found no room."""
+        """Returns each policy that fails open on a resource, since its conditions found no room."""
         accepted = self._rejections.accepted if self._rejections else policies
-        return self._left_out(accepted, bundle, _last_expiry(accepted))
+        return self._for(accepted, bundle).unprotected
 
     def seen(self, resource: ApiResource) -> Object | None:
         return self._mirrors[resource].items.get(self._installation.name)
@@ -201,9 +200,9 @@ class Registration:
     def _patches(self, current: Configurations, policies: PolicySet, access: _Access) -> dict[ApiResource, Object]:
         """Returns a patch for each configuration that is not as it should be."""
         secret = "" if access.on_trial else access.secrets.current
-        mutating, validating = (
-            [with_secret(webhook, secret) for webhook in webhooks] for webhooks in self._for(policies, access.bundle)
-        )
+        derived = self._for(policies, access.bundle)
+        mutating = [with_secret(webhook, secret) for webhook in derived.mutating]
+        validating = [with_secret(webhook, secret) for webhook in derived.validating]
         patches = {
             MUTATING: repair(current[MUTATING], [*mutating, *self._own(access)], access.secrets.annotations()),
             VALIDATING: repair(current[VALIDATING], validating, {}),
@@ -221,20 +220,11 @@ class Registration:
             webhooks.append(with_secret(check_webhook(client_config, namespace), access.secrets.current))
         return webhooks
 
-    def _for(self, policies: PolicySet, bundle: bytes) -> list[list[Object]]:
-        return self._derived(policies, bundle, _last_expiry(policies))
+    def _for(self, policies: PolicySet, bundle: bytes) -> Webhooks:
+        """A condition has no clock, so the webhooks are derived again each time that an exemption ends."""
+        ends = (subject.until for policy in policies for subject in policy.exempt if subject.until is not None)
+        now = time.time()
+        return self._derived(policies, bundle, max((end for end in ends if end <= now), default=None))
 
-    def _derive(self, policies: PolicySet, bundle: bytes, as_of: float | None) -> list[list[Object]]:
-        client_config = self._installation.client_config(bundle)
-        configurations = webhook_configurations(policies, client_config, self._installation.name, as_of)
-        return [configuration["webhooks"] for configuration in configurations]
-
-    def _find_left_out(self, policies: PolicySet, bundle: bytes, as_of: float | None) -> list[tuple[Policy, Resource]]:
-        return unprotected(policies, self._installation.client_config(bundle), as_of)
-
-
-def _last_expiry(policies: PolicySet) -> float | None:
-    """A condition has no clock, so the webhooks are derived again each time that an exemption ends."""
-    ends = (subject.until for policy in policies for subject in policy.exempt if subject.until is not None)
-    now = time.time()
-    return max((end for end in ends if end <= now), default=None)
+    def _derive(self, policies: PolicySet, bundle: bytes, as_of: float | None) -> Webhooks:
+        return derive_webhooks(policies, self._installation.client_config(bundle), as_of)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from webhook.policy.model import Policy, Subject
 from webhook.policy.resources import is_built_in
@@ -28,6 +29,16 @@ Conditions = dict[str, str]
 """The expressions of one webhook, by their names. The webhook is called if all are true."""
 
 
+class Sparing(IntEnum):
+    """How much the conditions do for owners. Each step makes them longer."""
+
+    NONE = auto()
+    CALLS = auto()
+    """An owner's change of its own value makes no call."""
+    TIME = auto()
+    """The most common updates take the API server less time, too."""
+
+
 @dataclass(frozen=True)
 class Routing:
     """The conditions for the objects of one region."""
@@ -36,7 +47,7 @@ class Routing:
     closed: Sequence[Policy]
     """The policies whose restricted writers are refused whenever they need a call and no pod answers."""
     audience: Audience
-    spares_owners: bool
+    sparing: Sparing
 
     def mutating(self) -> tuple[Conditions, Conditions]:
         """The conditions of the webhook that fails open, and of the one that fails closed.
@@ -47,20 +58,21 @@ class Routing:
         patch from tampering, so the write is judged again, with the same result.
         """
         covered = self._touches(self.policies, restricted=False)
-        spared = needs_no_call(self.policies, self.audience) if self.spares_owners else FALSE
+        spares_owners = self.sparing >= Sparing.CALLS
+        spared = needs_no_call(self.policies, self.audience) if spares_owners else FALSE
         edited = all_of([RECORD_CHANGED, self.audience.concerns(self.policies)])
         updated = any_of([choice(covered, negated(spared), edited), RECORD_ALONE_IN_VERSION])
         scaled = self._scales(self.policies, restricted=False)
         wanted = self._update(self.policies, choice(IS_SCALE, scaled, updated), restricted=False)
         wanted = choice(IS_CREATE, self.audience.concerns(self.policies), wanted)
-        routine = is_routine(self.policies, self.audience) if self.spares_owners else FALSE
+        routine = is_routine(self.policies, self.audience) if self.sparing is Sparing.TIME else FALSE
         wanted = all_of([negated(routine), wanted])
         if not self.closed:
             return {"covered": wanted}, {}
         recording = [policy for policy in self.closed if policy.record]
         guarded = choice(
             self._touches(self.closed, restricted=True),
-            negated(needs_no_check(self.policies, self.audience) if self.spares_owners else FALSE),
+            negated(needs_no_check(self.policies, self.audience) if spares_owners else FALSE),
             all_of([RECORD_CHANGED, self.audience.concerns(recording, restricted=True, room=_SHORT), negated(covered)]),
         )
         scaled = self._scales(self.closed, restricted=True)

@@ -69,6 +69,13 @@ def regions(resource: Resource, policies: Sequence[Policy]) -> list[Region]:
     return [*found, Region(everyone, everyone, (), "Cluster")]
 
 
+def never_certain(resource: Resource, policies: Sequence[Policy]) -> list[Policy]:
+    """Returns the policies whose namespaceSelector no region of namespaces is known to match."""
+    namespaced = [region for region in regions(resource, policies) if region.scope != "Cluster"]
+    certain = {policy for region in namespaced for policy in region.certain}
+    return [policy for policy in policies if policy not in certain]
+
+
 def _dividing_selectors(policies: Sequence[Policy]) -> list[Selector]:
     """A selector is worth its webhooks if its policy can refuse a write in an outage, or if all policies share it."""
     is_shared = len({policy.match.namespace_selector for policy in policies}) == 1
