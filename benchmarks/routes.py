@@ -15,27 +15,29 @@ from benchmarks.results import FIELDKEEPER, WrongAnswerError
 from benchmarks.servers import Server, opa
 from benchmarks.workloads import Json
 from tools.harness.traffic import NAMESPACES, OPERATOR_LABEL, PORTAL_LABEL
+from webhook.ownership.entries import RECORD_KEY
 from webhook.sandbox import Cluster, registered, serving
 from webhook.sandbox.registration import client_config, webhook_configuration
 
 NO_WEBHOOK = "No webhook"
 FLOOR = "Floor"
-"""Fieldkeeper with conditions that have no logic, but for one comparison that tells these two kinds of write apart.
+"""Fieldkeeper with the least conditions that tell these two kinds of write apart by the record.
 
-On an owner's write they only read what any right condition must, each by one built-in operator.
+They know no policy, and have no guard against a missing field, a large object or a forged entry.
 """
 OWN, STALE = "own", "stale"
 """The operator changes its own label. A stale write changes the portal's too."""
 _ROUTE, _OBJECTS = "benchmark/route", 20
 
-_OLD = "oldObject.metadata"
-_READS_THE_KEYS = (
-    f"{_OLD}.labels == {_OLD}.labels && {_OLD}.annotations == {_OLD}.annotations"
-    f" && request.userInfo.username != '' && size({_OLD}.managedFields[0].fieldsV1) > 0"
+_NEW, _OLD = "object.metadata", "oldObject.metadata"
+_RECORD = f"{_OLD}.managedFields[0].fieldsV1['{RECORD_KEY}']"
+_IS_LISTED = f"{_RECORD}.exists(x, {_RECORD}[x].exists(r, r.contains(request.userInfo.username) && r.contains(k)))"
+_ONLY_OWN_VALUES = (
+    f"{_NEW}.annotations == {_OLD}.annotations"
+    f" && {_OLD}.labels.all(k, {_NEW}.labels[k] == {_OLD}.labels[k] || {_IS_LISTED})"
 )
-"""Each condition has to look at every covered value, at the user, and at the record."""
-_READS_THE_CLAIMS = f"{_OLD}.managedFields == {_OLD}.managedFields"
-"""The one that spares the call has to look at every claim too."""
+_SAME_CLAIMS = f"{_NEW}.managedFields.all(e, {_OLD}.managedFields.exists(x, x.fieldsV1 == e.fieldsV1))"
+_LEAST = {"Ignore": f"oldObject == null || !({_ONLY_OWN_VALUES} && {_SAME_CLAIMS})", "Fail": f"!({_ONLY_OWN_VALUES})"}
 
 
 @dataclass
@@ -113,15 +115,10 @@ def routes(cluster: Cluster, prefix: str, with_tuned: bool = False) -> Iterator[
 
 
 def _routed(configuration: Json, route: str) -> Json:
-    is_stale = " != ".join(f"{side}.metadata.labels['{PORTAL_LABEL}']" for side in ("object", "oldObject"))
-    is_first = f"!('{OPERATOR_LABEL}' in oldObject.metadata.labels)"
     for webhook in configuration["webhooks"]:
         webhook["objectSelector"] = {"matchLabels": {_ROUTE: _slug(route)}}
         if route == FLOOR:
-            # The record has to be as it is on the other route, so the writes that change it make their call.
-            sparing = f"oldObject == null || {is_stale} || {is_first} || !({_READS_THE_KEYS} && {_READS_THE_CLAIMS})"
-            least = f"{is_stale} || !({_READS_THE_KEYS})" if webhook["failurePolicy"] == "Fail" else sparing
-            webhook["matchConditions"] = [{"name": "least", "expression": least}]
+            webhook["matchConditions"] = [{"name": "least", "expression": _LEAST[webhook["failurePolicy"]]}]
     return configuration | {"metadata": {"name": _slug(route)}}
 
 
