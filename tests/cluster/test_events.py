@@ -108,7 +108,8 @@ def test_a_watching_writer_that_its_own_stripped_write_wakes_is_named_as_a_loop(
         cluster.client("portal").create(NAMESPACES, {"metadata": {"name": each, "labels": {"team": "a"}}}).check()
 
     operator, loops = cluster.client("operator"), []
-    with closing(operator.watch(NAMESPACES, 60, fieldSelector=f"metadata.name={name}")) as changes:
+    # With no version, the watch would wait for the cache to reach etcd's revision, which any other write moves on.
+    with closing(operator.watch(NAMESPACES, 60, fieldSelector=f"metadata.name={name}", resourceVersion="0")) as changes:
         for attempt, change in enumerate(changes):
             assert change["object"]["metadata"]["labels"]["team"] == "a"
             time.sleep(0.05)  # the work of a reconcile

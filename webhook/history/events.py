@@ -70,6 +70,8 @@ class Event(Struct, kw_only=True, gc=False):
     """The same as `object`, except that it tells objects with generated names apart."""
     object_uid: str = ""
     """A report keeps none."""
+    version: str = ""
+    """The resourceVersion that the write was judged against, if the source tells."""
     namespace: str = ""
     """It is empty for an object that is in no namespace. A Namespace may have its own name here."""
     path: str
@@ -167,6 +169,7 @@ def events_of(write: PastWrite) -> Iterator[Event]:
             object=line.object_name,
             object_id=write.object_id,
             object_uid=line.object_uid,
+            version=line.resource_version or "",
             namespace=line.namespace or "",
             path=violation.path,
             writer=Party(line.user, line.manager or ""),

@@ -199,6 +199,27 @@ def test_it_puts_back_parts_of_a_document_and_keeps_the_rest_of_its_text(cluster
     assert cluster.admin.get(path).check()["data"]["conf"] == "a: 1\nmine: 3 # stays\nb: 2\n"
 
 
+def test_a_try_on_a_cached_copy_does_not_make_the_offender_s_value_the_rightful_one(
+    cluster, serve, data, saved, namespace, tmp_path
+):
+    rule = {"paths": ["/data"], "split": {"document": "yaml"}}
+    keeper = serve(policy("conf", "configmaps", rules=[rule]), flags=["--audit-values=all"])
+    path = create(cluster, "portal", namespace, "configmaps", {"metadata": {"name": "x"}, "data": {"conf": "a: 1\n"}})
+    for value in 9, 0:
+        cluster.client("operator").patch(path, {"data": {"conf": f"a: {value}\n"}}).check()
+    wait_for("the last line", lambda: keeper.audit(at_least=2)[-1]["violations"][0]["old"] == 9)
+    first, *_, last = keeper.audit()
+    # Under load, the API server first tries about one in ten such second writes on the version before.
+    tried = first | {"uid": "tried", "violations": [first["violations"][0] | {"new": 0}]}
+    log = tmp_path / "audit.jsonl"
+    log.write_text(as_log([first, tried | {"time": last["time"]}, last]))
+    declared = {"paths": [".data.conf.a"], "owners": OWNERS}
+
+    data("repair", saved(policy("conf", "configmaps", action="Strip", rules=[rule, declared])), "--log", log)
+
+    assert cluster.admin.get(path).check()["data"]["conf"] == "a: 1\n"
+
+
 def test_a_removed_value_that_is_back_in_another_shape_is_not_replaced(cluster, run, saved, namespace, tmp_path):
     path = create(cluster, "portal", namespace, "configmaps", {"metadata": {"name": "x"}, "data": {"new": "1"}})
     removal = {"path": ".data", "decision": "audited"}

@@ -21,11 +21,11 @@ def change(writer, *values, over="", **more):
     return {"writer": Party(writer, writer), "values": values, "claimed_by": (over,) if over else ()} | more
 
 
-def rightful(*changes):
+def rightful(*changes, now=None):
     place = {"resource": "namespaces", "object": "a", "object_id": "a", "path": ".metadata.labels.tier"}
     usual = {"decision": "audited", "owners": (AuditOwner("owner", "owner"),)}
     events = [Event(**place | usual | {"time": n, "first": n} | each) for n, each in enumerate(changes, 1)]
-    loss = loss_in(trail_of(events), lambda event: STANDINGS[event.writer.user])
+    loss = loss_in(trail_of(events, now), lambda event: STANDINGS[event.writer.user])
     return loss if loss is None or isinstance(loss, Doubt) else [loss.rightful]
 
 
@@ -60,3 +60,23 @@ CASES = {
 @pytest.mark.parametrize(("changes", "expected"), CASES.values(), ids=list(CASES))
 def test_the_last_rightful_value(changes, expected):
     assert rightful(*changes) == expected
+
+
+def on(version, old, new, writer="forcer"):
+    return change(writer, old, new, version=str(version))
+
+
+TRIES = {
+    "a try on the copy before the last": ([on(1, "a", "b"), on(1, "a", "c"), on(2, "b", "c")], "c", ["a"]),
+    "a try on a still older copy": ([on(1, "a", "b"), on(2, "b", "c"), on(1, "a", "d"), on(3, "c", "d")], "d", ["a"]),
+    "a try whose retry changed nothing": ([on(1, "a", "b"), on(3, "c", "d"), on(1, "a", "d")], "d", ["c"]),
+    "an owner that lost the race": ([on(1, "a", "b"), on(1, "a", "c", "owner")], "b", ["a"]),
+    "an owner that won the race": ([on(1, "a", "c", "owner"), on(1, "a", "b")], "c", None),
+    "a removal that won the race": ([on(1, "a", None), on(1, "a", "c", "owner")], None, ["a"]),
+    "the owner wrote between all": ([on(1, "a", "b"), on(3, "a", "c"), on(5, "b", "c")], "c", ["b"]),
+}
+
+
+@pytest.mark.parametrize(("changes", "now", "expected"), TRIES.values(), ids=list(TRIES))
+def test_of_the_changes_to_one_version_only_the_stored_one_counts(changes, now, expected):
+    assert rightful(*changes, now=now) == expected

@@ -56,8 +56,8 @@ class Loss:
         return old_value(self.first)
 
 
-def trail_of(events: Sequence[Event]) -> list[Event]:
-    """Keeps the changes that were stored.
+def trail_of(events: Sequence[Event], value: Any) -> list[Event]:
+    """Keeps the changes that were stored. `value` is what the field holds now, or None.
 
     A report keeps a writer's last few values, and only the number of the rest. That remainder has the time of the last
     of them all, so it is moved to where it began.
@@ -69,7 +69,22 @@ def trail_of(events: Sequence[Event]) -> list[Event]:
         is_remainder = not event.values and latest.get(event.writer, 0) >= event.time
         return (event.first if is_remainder else event.time), bool(event.values)
 
-    return sorted(changes, key=moment)
+    return _one_for_each_version(sorted(changes, key=moment), value)
+
+
+def _one_for_each_version(changes: Sequence[Event], value: Any) -> list[Event]:
+    """Only one write can follow a version of an object. The others lost a race, or were tried on a cached copy.
+
+    The stored one left the value that came next. If none did, a clean write came after, and the latest stands for all.
+    """
+    tries: dict[str | int, list[Event]] = {}
+    for number, event in enumerate(changes):
+        tries.setdefault(event.version or number, []).append(event)
+    trail = []
+    for rivals in reversed(tries.values()):
+        trail.append(next((event for event in rivals if same(new_value(event), value)), rivals[-1]))
+        value = old_value(trail[-1])
+    return trail[::-1]
 
 
 def loss_in(trail: Sequence[Event], standing: Callable[[Event], Standing]) -> Loss | Doubt | None:

@@ -76,11 +76,11 @@ def mending_of(
     # The parts of a Secret's value are all shown under the value's own path, and the value itself comes first.
     present = {shown_path(stored.resource, each.path, each.whole): each for each in reversed(fields)}
     for path, events in changes.items():
-        trail = trail_of([event for event in events if stored.is_subject_of(event)])
         owned = present.get(path) or absent_field(stored.data, path, matching, blame.now)
-        if not trail or owned is None or owned.rules.keys().isdisjoint(asked):
+        if owned is None or owned.rules.keys().isdisjoint(asked):
             continue
-        loss = loss_in(trail, partial(blame.standing, field=owned))
+        trail = trail_of(list(filter(stored.is_subject_of, events)), None if owned.value is MISSING else owned.value)
+        loss = loss_in(trail, partial(blame.standing, field=owned)) if trail else None
         if loss is None or not _is_as_left(stored, owned, trail[-1], blame):
             continue
         found = (
