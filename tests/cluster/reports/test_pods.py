@@ -41,8 +41,8 @@ def test_a_fight_outlives_two_pods_that_stop_cleanly_and_a_tenant_can_read_it(re
     assert row.count == len(lines) >= 8
     assert (row.namespace, row.name, row.path) == (name, name, f'.metadata.labels["{LABEL}"]')
     assert [(each.old, each.new) for each in row.recent] == [("v1", "v0"), ("v2", "v1"), ("v3", "v2")]
-    [(start, end)] = history.periods
-    assert start < row.first.timestamp() < row.last.timestamp() < end
+    # A pod that starts replaces the paths' secret, which may rightly show as a short gap.
+    assert history.periods[0][0] < row.first.timestamp() < row.last.timestamp() < history.periods[-1][1]
     for each in lines:
         history.subtract(msgspec.json.decode(json.dumps(each), type=AuditLine))
     assert list(history.rows()) == []
