@@ -23,8 +23,12 @@ _numbers = itertools.count()
 
 @pytest.fixture(scope="session")
 def cluster():
-    """One cluster for all tests. Use names of your own in it, and leave no webhook registered."""
-    with control_plane() as shared:
+    """One cluster for all tests. Use names of your own in it, and leave no webhook registered.
+
+    It has no watch cache, so it never tries a write on an older copy first, and a test can count calls and lines.
+    The other clusters keep theirs.
+    """
+    with control_plane(flags=["--watch-cache=false"]) as shared:
         yield shared
 
 
