@@ -2,7 +2,7 @@
 
 import json
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
@@ -103,4 +103,5 @@ def test_two_thousand_busy_namespaces_lose_nothing_to_a_stop_and_one_interval_to
         saved = datetime.fromtimestamp(read_reports(client).periods[-1][1], UTC)
         lines = [datetime.fromisoformat(each["time"]) for each in release.audit()]
         print(f"{in_history()} of {len(lines)} writes outlived a kill {max(lines) - saved} after the last round")
-        assert sum(time < saved for time in lines) <= in_history() <= len(lines)
+        # A line is counted only after the check for a stale try, which may take half a second.
+        assert sum(time < saved - timedelta(seconds=0.5) for time in lines) <= in_history() <= len(lines)
